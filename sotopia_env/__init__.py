@@ -1,0 +1,1 @@
+"""Scored multi-turn social episodes between LLM agents."""

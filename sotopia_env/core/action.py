@@ -1,0 +1,98 @@
+"""What an agent does in a turn, and how a `str` or a dict becomes one."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sotopia_env.core.errors import InputError, unknown
+
+SPEAK, GESTURE, ACT, PASS, LEAVE = TYPES = ("speak", "non-verbal communication", "action", "none", "leave")
+INVALID = "invalid"
+"""Not a sixth thing to do: the record of a turn that delivered nothing, kept apart from a deliberate pass."""
+MAX_UTTERANCE = 20_000
+
+Move = dict[str, Any]
+
+_SPELLINGS = {name: name for name in (*TYPES, INVALID)} | {
+    "non-verbal": GESTURE,
+    "non_verbal": GESTURE,
+    "non_verbal_communication": GESTURE,
+    "pass": PASS,
+}
+_SCALARS = (str, int, bool, type(None))
+
+
+class Action(NamedTuple):
+    type: str = SPEAK
+    text: str = ""
+    to: tuple[str, ...] = ()
+    """Agents or names. If there are any, only they hear the text."""
+    move: Move | None = None
+    error: str | None = None
+    """Why the type is `invalid`."""
+    info: Mapping[str, Any] | None = None
+    """Notes for the record, such as token ids. No agent or judge sees them."""
+
+
+_KEYS = frozenset(Action._fields)
+
+
+def as_action(given: object) -> Action:
+    """Check the shape of what a policy returned. Whether it is allowed just now is for the rules to record."""
+    if isinstance(given, str):
+        return Action(SPEAK, str(given)) if given else Action(PASS)
+    if isinstance(given, Action):
+        given = given._asdict()
+    if not isinstance(given, (dict, Mapping)):
+        raise InputError(
+            f"an action is a str or a dict with 'type' and 'text', not {given!r:.100}. To pass, use {{'type': 'none'}}."
+        )
+    if not _KEYS.issuperset(given):
+        stray = next(key for key in given if key not in _KEYS)
+        hint = " A move goes under the key 'move'." if stray == "kind" else ""
+        raise InputError(unknown("action key", stray, ("type", "text", "to", "move")) + hint)
+    text, to, move, info = given.get("text"), given.get("to"), given.get("move"), given.get("info")
+    if text is None:
+        text = ""
+    elif not isinstance(text, str):
+        raise InputError(f"an action's text must be a str, not {text!r:.100}.")
+    if info is not None and not isinstance(info, Mapping):
+        raise InputError(f"an action's info must be a dict, not {info!r:.100}.")
+    kind = _as_type(given.get("type", SPEAK))
+    if move is not None:
+        move = _as_move(move)
+        if kind == PASS:
+            kind = SPEAK
+    elif kind == SPEAK and not text:
+        kind = PASS
+    error = str(given.get("error") or "the reply could not be read") if kind == INVALID else None
+    return Action(kind, text, () if to is None else _as_names(to), move, error, info)
+
+
+def _as_type(given: object) -> str:
+    kind = (_SPELLINGS.get(given) or _SPELLINGS.get(given.strip().lower())) if isinstance(given, str) else None
+    if kind is None:
+        raise InputError(unknown("action type", given, TYPES))
+    return kind
+
+
+def _as_names(given: object) -> tuple[str, ...]:
+    if isinstance(given, str):
+        return (given,) if given else ()
+    if isinstance(given, (list, tuple)) and all(isinstance(name, str) for name in given):
+        return tuple(given)
+    raise InputError(f"an action's 'to' is a name or a list of names, such as 'agent_1', not {given!r:.100}.")
+
+
+def _as_move(given: object) -> Move:
+    if not isinstance(given, (dict, Mapping)) or not isinstance(given.get("kind"), str):
+        raise InputError(f"a move is a dict with a 'kind', such as {{'kind': 'accept'}}, not {given!r:.100}.")
+    return {str(key): value if type(value) in _SCALARS else _as_scalar(value) for key, value in given.items()}
+
+
+def _as_scalar(value: Any) -> object:
+    """numpy's numbers and 50.0 mean the whole number. Anything else is kept as text, for the record to show."""
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if type(value) in _SCALARS else str(value)[:200]

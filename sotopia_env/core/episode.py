@@ -1,0 +1,103 @@
+"""The record of an episode: what is stored, exported, judged and replayed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import groupby
+from typing import Any
+
+from sotopia_env.core import rules
+from sotopia_env.core.action import Action, as_action
+from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
+from sotopia_env.core.state import State, Turn
+
+FORMAT = 1
+COMPLETE, FAILED = "complete", "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """`status` is about the play. A complete episode that nobody scored has None for each reward."""
+
+    id: str
+    scenario: Scenario
+    seed: int
+    max_turns: int
+    agents: Mapping[str, str]
+    """Who played each seat."""
+    status: str
+    stop_reason: str | None
+    turns: Sequence[Mapping[str, Any]]
+    rewards: Mapping[str, float | None]
+    scores: Mapping[str, Mapping[str, float]]
+    metrics: Mapping[str, float | None] = field(default_factory=dict)
+    judgement: Mapping[str, Any] | None = None
+    """The judges' names, reasons, single samples and spread."""
+    error: str | None = None
+    """Why the play or the judging failed."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The export's form. It names the scenario by its id."""
+        record = {"format": FORMAT} | {name: getattr(self, name) for name in _FIELDS}
+        return record | {"scenario": self.scenario.id}
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any], scenario: Scenario) -> "Episode":
+        return cls(**{name: record[name] for name in _FIELDS if name in record} | {"scenario": scenario})
+
+    def rounds(self) -> Iterator[dict[int, Action]]:
+        """The attempted actions by seat, a round at a time. Only simultaneous play has more than one in a round."""
+        for _, turns in groupby(self.turns, key=lambda turn: turn["turn"]):
+            yield {SEATS[turn["agent"]]: _attempted(turn) for turn in turns}
+
+    def state(self) -> State:
+        """The last state, by replaying the record through the rules."""
+        state = rules.start(self.scenario, self.seed, self.max_turns)
+        for actions in self.rounds():
+            state = rules.play_round(state, actions)
+        return state
+
+
+_FIELDS = tuple(each.name for each in fields(Episode))
+
+
+def record(state: State, *, id: str = "", agents: Mapping[str, str] | None = None, error: str | None = None) -> Episode:
+    """The record of a state. A game that ended gets its payoffs; an episode cut off by `error` gets none."""
+    setup = state.setup
+    seats = setup.scenario.agents
+    ended = state.stop_reason is not None and error is None
+    outcome = rules.payoffs(state) if ended else None
+    return Episode(
+        id=id,
+        scenario=setup.scenario,
+        seed=setup.seed,
+        max_turns=setup.max_turns,
+        agents=dict(agents or dict.fromkeys(seats, "")),
+        status=COMPLETE if ended else FAILED,
+        stop_reason=state.stop_reason if ended else "error" if error else None,
+        turns=[turn_record(turn) for turn in state.turns],
+        rewards=dict(zip(seats, map(float, outcome.payoffs), strict=True)) if outcome else dict.fromkeys(seats),
+        scores={agent: {"points": float(outcome.points[s])} if outcome else {} for s, agent in enumerate(seats)},
+        metrics={name: None if v is None else float(v) for name, v in outcome.metrics.items()} if outcome else {},
+        error=error,
+    )
+
+
+def turn_record(turn: Turn) -> dict[str, Any]:
+    """`to`, `move`, `error` with its `attempt`, and `info` are there only where they apply."""
+    entry: dict[str, Any] = {"turn": turn.clock, "agent": AGENTS[turn.seat], "type": turn.type, "text": turn.text}
+    if turn.to:
+        entry["to"] = [AGENTS[seat] for seat in turn.to]
+    if turn.move:
+        entry["move"] = turn.move.copy()
+    kind, text, to, move, error, info = turn.action
+    if turn.error:
+        entry["error"] = turn.error
+        entry["attempt"] = {"type": kind, "text": text, "to": list(to), "move": move and move.copy(), "error": error}
+    if info:
+        entry["info"] = dict(info)
+    return entry
+
+
+def _attempted(turn: Mapping[str, Any]) -> Action:
+    given = turn.get("attempt") or {key: turn.get(key) for key in ("type", "text", "to", "move")}
+    return as_action({**given, "info": turn.get("info")})

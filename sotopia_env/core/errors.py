@@ -1,0 +1,52 @@
+"""Errors, named for the boundary that they crossed."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class SotopiaError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(SotopiaError, ValueError):
+    """A file, string, option or action is wrong. The message names the place and the mend."""
+
+
+class IllegalMove(SotopiaError):
+    """Raised by a game's `play`. The rules record the move as void and deliver the speech beside it."""
+
+
+class ModelError(SotopiaError):
+    """A model call failed for good. Its episode fails; others go on."""
+
+
+class FatalModelError(ModelError):
+    """No call to this model can succeed (a bad key, a wrong name), so the whole run stops."""
+
+
+class JudgeError(SotopiaError):
+    """A judge gave no usable score. The episode is kept and can be scored again."""
+
+
+class PolicyError(SotopiaError):
+    """A user's policy raised, hung, or returned something that is not an action."""
+
+
+def unknown(what: str, given: object, known: Iterable[str]) -> str:
+    """A sentence that names an unknown word, and the nearest known one or else all of them."""
+    names = list(known)
+    near = difflib.get_close_matches(str(given).lower()[:100], names, n=1)
+    mend = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(names) or '(none)'}."
+    return f"unknown {what} {given!r:.100}. {mend}"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed. In your clone of sotopia-env, run: pip install '.[{extra}]'"
+        ) from None

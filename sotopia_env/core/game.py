@@ -1,0 +1,77 @@
+"""What a game must say about itself. Turns, speech, privacy and field checks are the rules' job, not the game's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from sotopia_env.core.action import Move
+from sotopia_env.core.scenario import Scenario
+
+Board = TypeVar("Board")
+Fields = Mapping[str, range | tuple[str, ...]]
+"""A move's fields, each with its whole numbers (a range of step 1) or its words."""
+
+
+class Outcome(NamedTuple):
+    """`payoffs` run from 0 to 10 and `points` are in the game's own unit; both are by seat."""
+
+    payoffs: Sequence[float]
+    points: Sequence[float]
+    metrics: Mapping[str, float | None] = {}
+    """Facts about the whole table, such as `deal`, `joint_surplus` and `pareto_efficient`."""
+
+
+class Game(ABC, Generic[Board]):
+    """Subclass this as a frozen dataclass whose fields are one instance's numbers.
+
+    The fields decide which split an instance is in, and are what a run stores. The board is whatever changes in
+    play: any immutable value, never changed in place.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 0
+    secret_moves: ClassVar[frozenset[str]] = frozenset()
+    """Kinds of move whose fields the others do not see."""
+
+    generate: ClassVar[Callable[..., Scenario]]
+    """A classmethod `(rng: random.Random, *, setting: type = default, ...)` that returns a scenario with a new
+    instance as its `game`. Its keywords are the settings that follow `?` in the game's name."""
+
+    @abstractmethod
+    def start(self) -> Board:
+        """The board before any move. Its outcome is the no-deal value, which is what leaving pays."""
+
+    @abstractmethod
+    def moves(self, seat: int) -> Mapping[str, Fields]:
+        """Every kind of move that `seat` may ever make, with its fields."""
+
+    @abstractmethod
+    def play(self, board: Board, seat: int, move: Move) -> Board:
+        """The next board. The move's kind is legal and its fields are in range; raise `IllegalMove` for the rest."""
+
+    @abstractmethod
+    def ending(self, board: Board) -> str | None:
+        """The stop reason, such as "deal", once the game is decided."""
+
+    @abstractmethod
+    def outcome(self, board: Board) -> Outcome:
+        """What everyone is paid if the episode stops now."""
+
+    def legal(self, board: Board, seat: int) -> Sequence[str]:
+        """The kinds of move that `seat` may make now."""
+        return tuple(self.moves(seat))
+
+    def view(self, board: Board, seat: int) -> dict[str, Any]:
+        """A new dict of plain values: this seat's private numbers, and whatever is public on the board."""
+        return {}
+
+    def answers(self, board: Board, seat: int, move: Move) -> object:
+        """The terms that a move answers (for an acceptance, the offer), or None if it stands alone.
+
+        Such a move is void on a board where the terms differ from the ones that its maker saw.
+        """
+        return None
+
+    def leave(self, board: Board, seat: int) -> Board:
+        """The board after `seat` walks out."""
+        return board

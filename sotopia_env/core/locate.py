@@ -1,0 +1,62 @@
+"""Finding what is named rather than imported: the shipped content, plug-ins, and a user's own Python."""
+
+import importlib
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.seeds import digest
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+
+def content(folder: str) -> Path:
+    """A shipped content folder: at the root of a clone, or beside the package in an installed wheel."""
+    root = Path(__file__).resolve().parents[2]
+    return root / folder if (root / "pyproject.toml").is_file() else root / "sotopia_env_content" / folder
+
+
+@cache
+def plugins(group: str) -> dict[str, "EntryPoint"]:
+    """The entry points of `sotopia_env.GROUP`, ours and other packages' alike."""
+    from importlib.metadata import entry_points
+
+    return {point.name: point for point in entry_points(group=f"sotopia_env.{group}")}
+
+
+def load_python(reference: str) -> Any:
+    """The object named by `FILE_OR_MODULE:ATTR`."""
+    where, _, attribute = reference.rpartition(":")
+    if not where or not attribute:
+        raise InputError(f"py:{reference}: name a file or module and something in it, as in py:my_policy.py:act.")
+    try:
+        module = _run_file(Path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
+    except FileNotFoundError as error:
+        raise InputError(f"py:{reference}: there is no file {error.filename}. Check the path.") from None
+    except Exception as error:
+        raise InputError(f"py:{reference}: importing it raised {type(error).__name__}: {error}") from error
+    if not hasattr(module, attribute):
+        names = [name for name in vars(module) if not name.startswith("_")]
+        raise InputError(f"py:{reference}: {unknown('name', attribute, names)}")
+    return getattr(module, attribute)
+
+
+def _run_file(path: Path) -> ModuleType:
+    # Named by its content, so that an edited file is run afresh; compiled here, so that no stale .pyc is used.
+    source = path.read_bytes()
+    name = f"sotopia_env_user_{digest(str(path), source)}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # as for a script, its neighbours can be imported
+        try:
+            exec(compile(source, path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

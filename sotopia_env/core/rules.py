@@ -1,0 +1,161 @@
+"""The rules, as pure functions of a state: `start`, `step` and `payoffs`. `observe` is in its own file."""
+
+from sotopia_env.core.action import INVALID, LEAVE, MAX_UTTERANCE, PASS, Action
+from sotopia_env.core.briefing import briefing, known_names
+from sotopia_env.core.errors import IllegalMove, InputError
+from sotopia_env.core.game import Outcome
+from sotopia_env.core.legality import checked_move, recipients
+from sotopia_env.core.scenario import Scenario
+from sotopia_env.core.seeds import derive, draw
+from sotopia_env.core.state import LEFT, STALLED, TURN_LIMIT, Setup, State, Turn
+
+STALL_AFTER = 3
+
+
+def start(scenario: Scenario, seed: int = 0, max_turns: int = 20) -> State:
+    seats = tuple(range(len(scenario.characters)))
+    least = len(seats) if scenario.order == "simultaneous" else 1
+    if type(max_turns) is not int or max_turns < least:
+        raise InputError(f"max_turns is {max_turns!r}. For scenario {scenario.id!r}, give a whole number from {least}.")
+    game = scenario.game
+    setup = Setup(
+        scenario,
+        seed,
+        max_turns,
+        tuple([briefing(scenario, seat) for seat in seats]),
+        tuple([known_names(scenario, seat) for seat in seats]),
+        tuple([game.moves(seat) if game else {} for seat in seats]),
+    )
+    stream = derive("turns", seed)
+    first = _next_seat(scenario.order, stream, 0, seats, -1)
+    return State(setup, stream, (), game.start() if game else None, seats, first, 0)
+
+
+def to_act(state: State) -> tuple[int, ...]:
+    """The seats that can choose their actions now, without waiting for each other."""
+    if state.stop_reason:
+        return ()
+    if state.setup.scenario.order == "simultaneous":
+        return state.present[len(state.pending) :]
+    return (state.seat,)
+
+
+def step(state: State, action: Action) -> State:
+    """The state after `state.seat` acts. What is not allowed is recorded in the turn, never raised."""
+    if state.stop_reason:
+        raise InputError(f"the episode is over ({state.stop_reason}). Start another.")
+    if state.setup.scenario.order != "simultaneous":
+        return _play(state, state.seat, action)
+    pending = (*state.pending, action)
+    if len(pending) < len(state.present):
+        return state._replace(pending=pending, seat=state.present[len(pending)])
+    return play_round(state, dict(zip(state.present, pending, strict=True)))
+
+
+def play_round(state: State, actions: dict[int, Action]) -> State:
+    """The state after these seats act at once, whoever was due. Records and imports are replayed with this."""
+    if len(actions) == 1:
+        return _play(state, *next(iter(actions.items())))
+    # Everyone chose on the same board, so answers go first: a new offer cannot slip under an acceptance.
+    terms = {seat: answered(state, seat, action) for seat, action in actions.items()}
+    now, turns = state, {}
+    for seat in sorted(actions, key=lambda seat: terms[seat] is None):
+        stale = terms[seat] != answered(now, seat, actions[seat])
+        turns[seat], board = _resolve(state._replace(board=now.board), seat, actions[seat], stale)
+        now = now._replace(board=board)
+    return _advance(state, tuple(turns[seat] for seat in sorted(turns)), now.board)
+
+
+def answered(state: State, seat: int, action: Action) -> object:
+    """The terms that this action's move would answer here, if it is legal and answers any."""
+    game = state.setup.scenario.game
+    if game is None or action.move is None:
+        return None
+    try:
+        return game.answers(state.board, seat, checked_move(state, seat, action.move))
+    except IllegalMove:
+        return None
+
+
+def payoffs(state: State) -> Outcome | None:
+    """What a game pays if it stops here. None for an open scenario, which only a judge can score."""
+    game = state.setup.scenario.game
+    if game is None:
+        return None
+    outcome = game.outcome(state.board)
+    seats = range(len(state.setup.briefings))
+    if len(outcome.payoffs) != len(seats) or not all(0 <= payoff <= 10 for payoff in outcome.payoffs):
+        raise InputError(f"game {game.name!r} paid {outcome.payoffs}. Pay each of {len(seats)} seats from 0 to 10.")
+    if len(state.present) == len(seats):
+        return outcome
+    paid = [outcome if seat in state.present else game.outcome(game.start()) for seat in seats]
+    return Outcome([paid[s].payoffs[s] for s in seats], [paid[s].points[s] for s in seats], outcome.metrics)
+
+
+def _play(state: State, seat: int, action: Action) -> State:
+    turn, board = _resolve(state, seat, action, False)
+    return _advance(state, (turn,), board)
+
+
+def _resolve(state: State, seat: int, action: Action, stale: bool) -> tuple[Turn, object]:
+    """What an action delivers, and the board after it."""
+    kind, text, names, move, error, _ = action
+    clock, board = len(state.turns), state.board
+    to: tuple[int, ...] = ()
+    if kind == PASS:
+        return Turn(seat, clock, PASS, "", (), None, None, state.present, action), board
+    if len(text) > MAX_UTTERANCE:
+        error = error or f"the text has {len(text)} characters, and the limit is {MAX_UTTERANCE}"
+        action = action._replace(type=INVALID, text=text[:MAX_UTTERANCE], error=error)
+    elif names and not error:
+        try:
+            to = recipients(state, seat, names)
+        except IllegalMove as reason:
+            error = str(reason)
+    if error:
+        return Turn(seat, clock, INVALID, "", (), None, error, state.present, action), board
+    game = state.setup.scenario.game
+    if move is not None:
+        try:
+            move = checked_move(state, seat, move)
+            assert game is not None
+            if stale or game.ending(board):
+                raise IllegalMove("another move of the same round came first")
+            board = game.play(board, seat, move)
+        except IllegalMove as reason:
+            move, error = None, str(reason)
+    return Turn(seat, clock, kind, text, to, move, error, state.present, action), board
+
+
+def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
+    setup, stream, turns, _, present, _, passes, _, _ = state
+    game, order = setup.scenario.game, setup.scenario.order
+    stop = game.ending(board) if game else None
+    for turn in played:
+        passes = passes + 1 if turn.type == PASS else 0
+        if turn.type == LEAVE and not stop:  # leaving does not undo a deal that was just closed
+            present = tuple([seat for seat in present if seat != turn.seat])
+            if game:
+                board = game.leave(board, turn.seat)
+                stop = game.ending(board)
+    turns += played
+    if stop is None:
+        if len(present) < 2:
+            stop = LEFT
+        elif passes >= STALL_AFTER and passes >= len(present):
+            stop = STALLED
+        elif len(turns) + (len(present) if order == "simultaneous" else 1) > setup.max_turns:
+            stop = TURN_LIMIT
+    last = played[-1].seat
+    seat = last if stop else _next_seat(order, stream, len(turns), present, last)
+    return State(setup, stream, turns, board, present, seat, passes, (), stop)
+
+
+def _next_seat(order: str, stream: int, clock: int, present: tuple[int, ...], last: int) -> int:
+    if order == "round_robin":
+        for seat in present:
+            if seat > last:
+                return seat
+    elif order == "random":
+        return present[draw(stream, -1 - clock) % len(present)]
+    return present[0]

@@ -1,0 +1,89 @@
+"""What is played: a setting, its characters, and for a game its rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sotopia_env.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from sotopia_env.core.game import Game
+
+MAX_AGENTS = 8
+AGENTS = tuple(f"agent_{seat}" for seat in range(MAX_AGENTS))
+SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+ORDERS = ("round_robin", "random", "simultaneous")
+# In SOTOPIA's order, so that an index is SOTOPIA's number for the relationship.
+RELATIONSHIPS = ("stranger", "know_by_name", "acquaintance", "friend", "romantic_relationship", "family_member")
+
+
+@dataclass(frozen=True, slots=True)
+class Character:
+    """One party. `goal`, `secret` and `private_info` are never shown to the others; the rest goes by relationship."""
+
+    name: str
+    goal: str
+    secret: str = ""
+    private_info: str = ""
+    public_info: str = ""
+    age: str = ""
+    gender: str = ""
+    pronouns: str = ""
+    occupation: str = ""
+    personality_and_values: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    """With a `game`, payoffs are computed. Without one the scenario is open, and a judge scores it."""
+
+    id: str
+    setting: str
+    characters: tuple[Character, ...]
+    relationship: str = "acquaintance"
+    relationships: tuple[tuple[int, int, str], ...] = ()
+    """Exceptions to `relationship`, as (seat, seat, relationship)."""
+    order: str = "round_robin"
+    judge_notes: str = ""
+    """Text for the judge alone."""
+    images: tuple[str, ...] = ()
+    """`data:` URLs that every party sees."""
+    language: str = "en"
+    tags: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    source: str = ""
+    game: Game[Any] | None = None
+
+    def __post_init__(self) -> None:
+        problem = self._problem()
+        if problem:
+            raise InputError(f"scenario {self.id!r}: {problem}")
+
+    def _problem(self) -> str | None:
+        count = len(self.characters)
+        if not 2 <= count <= MAX_AGENTS:
+            return f"it has {count} character(s). Give it 2 to {MAX_AGENTS}."
+        if len({character.name.casefold() for character in self.characters}) < count:
+            return "two characters have one name. Give each its own."
+        if self.order not in ORDERS:
+            return unknown("order", self.order, ORDERS)
+        if self.relationship not in RELATIONSHIPS:
+            return unknown("relationship", self.relationship, RELATIONSHIPS)
+        for one, other, relationship in self.relationships:
+            if relationship not in RELATIONSHIPS:
+                return unknown("relationship", relationship, RELATIONSHIPS)
+            if one == other or not (0 <= one < count and 0 <= other < count):
+                return f"a relationship joins seats {one} and {other}. Name two different seats below {count}."
+        return None
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return AGENTS[: len(self.characters)]
+
+    def between(self, one: int, other: int) -> str:
+        """The relationship of two seats."""
+        for first, second, relationship in self.relationships:
+            if {first, second} == {one, other}:
+                return relationship
+        return self.relationship

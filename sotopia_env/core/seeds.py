@@ -1,0 +1,28 @@
+"""Seeds are derived from identities, never drawn, so that order and concurrency cannot change a result."""
+
+from hashlib import blake2b
+
+_MASK = (1 << 64) - 1
+_STRIDE = 0x9E3779B97F4A7C15
+
+
+def digest(*parts: object) -> str:
+    """A stable name for plain values: equal parts give equal names, in any process."""
+    return blake2b(repr(parts).encode(errors="backslashreplace"), digest_size=16).hexdigest()
+
+
+def derive(*parts: object) -> int:
+    """A seed from which the parts cannot be read back. It has 53 bits, so that JSON readers keep it whole."""
+    return int(digest(*parts)[:14], 16) >> 3
+
+
+def draw(seed: int, index: int) -> int:
+    """The `index`th 31-bit number of a seed's stream (SplitMix64): cheap enough for every turn."""
+    value = (seed + (index + 1) * _STRIDE) & _MASK
+    value = ((value ^ (value >> 30)) * 0xBF58476D1CE4E5B9) & _MASK
+    return (((value ^ (value >> 27)) * 0x94D049BB133111EB) & _MASK) >> 33
+
+
+def unit(seed: int, index: int) -> float:
+    """As `draw`, in [0, 1)."""
+    return draw(seed, index) / (1 << 31)

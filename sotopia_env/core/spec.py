@@ -1,0 +1,62 @@
+"""Strings of the form `name?key=value&key=value`, which name games, agents and models alike."""
+
+import inspect
+import math
+import types
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from sotopia_env.core.errors import InputError, unknown
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """The name, and the settings as text. A value may use %-escapes, such as %26 for &."""
+    name, _, query = spec.strip().partition("?")
+    settings: dict[str, str] = {}
+    for pair in filter(None, query.split("&")):
+        key, equals, value = pair.partition("=")
+        key = key.strip().lower().replace("-", "_")
+        if not equals or key in settings:
+            problem = f"setting {key!r} is given twice" if equals else "a setting has no value"
+            raise InputError(f"{name.rpartition('@')[2]}: {problem}. Write each once, as in ?key=value&other=value.")
+        settings[key] = unquote(value.strip())
+    return name.strip(), settings
+
+
+def read_settings(target: Callable[..., Any], given: Mapping[str, object], place: str) -> dict[str, Any]:
+    """Settings converted to the types of `target`'s parameters that have defaults."""
+    parameters = {
+        name: parameter
+        for name, parameter in inspect.signature(target, eval_str=True).parameters.items()
+        if parameter.default is not parameter.empty
+    }
+    settings = {}
+    for key, value in given.items():
+        if key not in parameters:
+            raise InputError(f"{place}: {unknown('setting', key, parameters)}")
+        parameter = parameters[key]
+        kind = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+        settings[key] = _convert(str(value), kind, f"{place}: {key}")
+    return settings
+
+
+def _convert(text: str, kind: Any, place: str) -> object:
+    if typing.get_origin(kind) in (types.UnionType, typing.Union):
+        kind = next(option for option in typing.get_args(kind) if option is not type(None))
+    if typing.get_origin(kind) is Literal:
+        if text.lower() not in typing.get_args(kind):
+            raise InputError(f"{place}: {unknown('value', text, typing.get_args(kind))}")
+        return text.lower()
+    try:
+        if kind is bool:
+            return _TRUTHS[text.lower()]
+        if kind is float and not math.isfinite(float(text)):
+            raise ValueError(text)
+        return kind(text) if kind in (int, float) else text
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise InputError(f"{place} is {text!r:.60}. Give {wanted}.") from None

@@ -1,0 +1,53 @@
+"""An episode in progress, as an immutable value. These are named tuples because one is built on every turn."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sotopia_env.core.action import Action, Move
+from sotopia_env.core.game import Fields
+from sotopia_env.core.scenario import Scenario
+
+# A game adds its own stop reasons, such as "deal".
+TURN_LIMIT, LEFT, STALLED = "turn_limit", "left", "stalled"
+
+
+class Setup(NamedTuple):
+    """What never changes during an episode. The tuples are by seat."""
+
+    scenario: Scenario
+    seed: int
+    max_turns: int
+    briefings: tuple[str, ...]
+    names: tuple[Mapping[str, str], ...]
+    moves: tuple[Mapping[str, Fields], ...]
+
+
+class Turn(NamedTuple):
+    """What was delivered, beside the `action` that was attempted. They differ only if there is an `error`."""
+
+    seat: int
+    clock: int
+    """How many turns had been played when this one was chosen. The turns of a simultaneous round share it."""
+    type: str
+    text: str
+    to: tuple[int, ...]
+    move: Move | None
+    error: str | None
+    present: tuple[int, ...]
+    action: Action
+
+
+class State(NamedTuple):
+    setup: Setup
+    stream: int
+    """Seeds the turns. It is a one-way function of the episode's seed, which picked the scenario."""
+    turns: tuple[Turn, ...]
+    board: Any
+    present: tuple[int, ...]
+    seat: int
+    """Who acts next."""
+    passes: int
+    """How many turns in a row were passes."""
+    pending: tuple[Action, ...] = ()
+    """The actions of a simultaneous round so far. Nobody sees them until the round is whole."""
+    stop_reason: str | None = None

@@ -1,0 +1,1 @@
+"""Games: typed moves and computed payoffs, generated without end from a seed."""

@@ -1,0 +1,1 @@
+"""Scoring open scenarios with a model."""

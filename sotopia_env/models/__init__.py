@@ -1,0 +1,1 @@
+"""One async interface to language models: messages in, a reply record out."""

@@ -1,0 +1,88 @@
+"""What goes into a model call and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from sotopia_env.core.errors import ModelError
+
+Message = dict[str, Any]
+"""`role` and `content`, as in OpenAI's protocol. Content is text, or a list of `text` and `image_url` parts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What may follow `?` in a model's name. None leaves the choice to the back end."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    logprobs: bool = False
+    """Keep token ids and log-probabilities."""
+    # Servers and hosted providers
+    key_env: str | None = None
+    """The environment variable that holds the API key."""
+    base_url: str | None = None
+    send_seed: bool = True
+    input_price: float | None = None
+    """Dollars for a million prompt tokens."""
+    output_price: float | None = None
+    # Local models
+    revision: str | None = None
+    device: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
+    context: int | None = None
+    """Tokens of prompt and reply together, if fewer than the model allows."""
+    batch: int = 32
+    """How many replies are decoded at once."""
+    cache_mb: int = 2048
+    """The cap on keys and values kept between calls."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[Message]
+    seed: int
+    temperature: float
+    top_p: float | None = None
+    max_tokens: int | None = None
+    pattern: str | None = None
+    """A regular expression for the whole reply. Only the local back end enforces it."""
+    logprobs: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str | None
+    """None if the provider sent no content."""
+    finish: str = "stop"
+    """`stop`, `length` if it was cut short, or the provider's own word."""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None
+    """Dollars, or None where the price is unknown."""
+    reasoning: str = ""
+    model: str = ""
+    """The exact version, as the back end reports it."""
+    prompt_ids: Sequence[int] | None = None
+    token_ids: Sequence[int] | None = None
+    """As sampled, with the end-of-turn token if there was one."""
+    logprobs: Sequence[float] | None = None
+    """Of each sampled token, under the distribution that it was drawn from."""
+
+
+class Backend(Protocol):
+    async def complete(self, request: Request) -> Reply:
+        """One attempt. Raises `Transient`, `ContextOverflow`, `FatalModelError` or `ModelError`."""
+
+
+class Transient(ModelError):
+    """A failure that a later attempt may not meet."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ContextOverflow(ModelError):
+    """The prompt and the reply do not fit in the model's context."""

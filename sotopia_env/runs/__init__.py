@@ -1,0 +1,1 @@
+"""Playing many episodes: the runner and its store."""
