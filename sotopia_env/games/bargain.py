@@ -32,8 +32,10 @@ class Bargain(Negotiation):
         if not 0 <= no_deal <= 1:
             raise InputError(f"bargain: no_deal is {no_deal}. Give a share from 0 to 1.")
         low, width = 5 * rng.randrange(2, 41), 10 * rng.randrange(4, 21)
-        lower = low + rng.randrange(width // 10, 9 * width // 20)
-        upper = low + rng.randrange(11 * width // 20, 9 * width // 10)
+        # Either limit can lie anywhere in the range, so one's own does not tell whether a deal is possible.
+        gap = rng.randrange(width // 10, 6 * width // 10)
+        lower = low + rng.randrange(width // 10, 9 * width // 10 - gap)
+        upper = lower + gap
         cost, value = (upper, lower) if rng.random() < no_deal else (lower, upper)
         game = cls(low, low + width, cost, value, rng.randrange(2))
         item, (seller, buyer) = rng.choice(ITEMS), pick_names(rng, 2)
