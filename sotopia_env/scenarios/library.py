@@ -1,0 +1,127 @@
+"""`load_scenarios`: from a name, a path or objects to `Scenarios`."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.locate import content
+from sotopia_env.core.scenario import ORDERS, Scenario
+from sotopia_env.core.spec import read_settings, split_spec
+from sotopia_env.games import catalog
+from sotopia_env.scenarios.sequences import Collection, Generated, Scenarios
+
+__all__ = ["Scenarios", "Source", "load_scenarios"]
+
+Source = str | os.PathLike[str] | catalog.GameClass | Scenario | Iterable[Scenario]
+
+
+def load_scenarios(source: Source, split: str | None = None) -> Scenarios:
+    """The scenarios of a game, of the `open` library or one id in it, of a file or folder, or those given.
+
+    A name or path takes settings after `?`: `order` for any, `id` for a collection, and a game's own.
+    With no `split`, a game draws from `train` and a collection gives everything.
+    """
+    scenarios = _load(source)
+    return scenarios if split is None else scenarios.in_split(split)
+
+
+def _load(source: object) -> Scenarios:
+    if isinstance(source, str):
+        return _named(source)
+    if isinstance(source, os.PathLike):
+        return Collection(_read(Path(source)))
+    if isinstance(source, type):
+        return _generated(catalog.checked_game(source), {}, None)
+    if isinstance(source, Scenarios) and len(source):
+        return source
+    return Collection(_given(source))
+
+
+def _named(spec: str) -> Scenarios:
+    name, settings = (spec, {}) if "?" in spec and _exists(spec) else split_spec(spec)
+    order = _order(settings.pop("order"), name) if "order" in settings else None
+    if name.startswith("py:") or name.lower() in catalog.game_ids():
+        return _generated(catalog.find_game(name), settings, order)
+    items = _collected(name)
+    for key in settings.keys() - {"id"}:
+        raise InputError(f"{name}: {unknown('setting', key, ('id', 'order'))}")
+    if "id" in settings:
+        by_id = {scenario.id: scenario for scenario in items}
+        if settings["id"] not in by_id:
+            raise InputError(f"{name} has no scenario {settings['id']!r:.100}. {_nearest(settings['id'], by_id, name)}")
+        items = (by_id[settings["id"]],)
+    return Collection(tuple(dataclasses.replace(each, order=order) for each in items) if order else items)
+
+
+def _generated(game: catalog.GameClass, given: Mapping[str, str], order: str | None) -> Generated:
+    parameters = inspect.signature(game.generate).parameters.values()
+    settings = {each.name: each.default for each in parameters if each.default is not each.empty}
+    settings |= read_settings(game.generate, given, game.name)
+    scenarios = Generated(game, tuple(settings.items()), order=order)
+    scenarios.pick(0)  # a game refuses a bad setting here, not in the middle of a run
+    return scenarios
+
+
+def _collected(name: str) -> tuple[Scenario, ...]:
+    """A built-in name wins over a path, and a path over an id of the open library."""
+    if name.lower() == "open":
+        return _open_library()
+    if not name:
+        raise InputError("the scenario's name is empty. Give a game such as bargain, or open, a file or a folder.")
+    if _exists(name) or "/" in name or os.sep in name or Path(name).suffix:
+        return _read(Path(name))
+    by_id = {scenario.id.lower(): scenario for scenario in _open_library()}
+    if name.lower() not in by_id:
+        mend = _nearest(name, [*catalog.game_ids(), "open", *by_id], "")
+        raise InputError(f"{name!r:.100} is not a game, an open scenario, a file or a folder. {mend}")
+    return (by_id[name.lower()],)
+
+
+def _nearest(given: str, known: Iterable[str], source: str) -> str:
+    """The nearest name, without `unknown`'s full list: a collection may have hundreds."""
+    import difflib
+
+    names = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(given.lower()[:100], names, n=1)
+    listing = f"sotopia-env scenarios list {source}".strip()
+    return f"Did you mean {names[near[0]]!r}?" if near else f"To see them all, run: {listing}"
+
+
+@cache
+def _open_library() -> tuple[Scenario, ...]:
+    return _read(content("scenarios") / "open")
+
+
+def _read(path: Path) -> tuple[Scenario, ...]:
+    from sotopia_env.scenarios.files import read_path  # games need none of the readers
+
+    return read_path(Path(os.path.expanduser(path)))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 (Path.exists raises for a name that is too long)
+
+
+def _order(given: str, place: str) -> str:
+    order = given.lower().replace("-", "_")
+    if order not in ORDERS:
+        raise InputError(f"{place}: {unknown('order', given, ORDERS)}")
+    return order
+
+
+def _given(source: object) -> tuple[Scenario, ...]:
+    items = tuple(source) if isinstance(source, Iterable) else (source,)
+    if not items or not all(isinstance(item, Scenario) for item in items):
+        raise InputError(
+            f"{source!r:.100} holds no scenarios. Give a name such as bargain, a path, a Scenario or a list of them."
+        )
+    by_id: dict[str, Scenario] = {}
+    for scenario in items:
+        # A game's id names its numbers, which two seeds may share under different character names.
+        if scenario.game is None and by_id.setdefault(scenario.id, scenario) != scenario:
+            raise InputError(f"two different scenarios have the id {scenario.id!r}. Give each its own.")
+    return items

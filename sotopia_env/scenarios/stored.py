@@ -1,0 +1,29 @@
+"""A scenario as plain JSON values and back, exactly. This is the run store's form, so it is trusted, not checked."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from sotopia_env.core.scenario import Character, Scenario
+from sotopia_env.games.catalog import dump_game, load_game
+
+_SCENARIO_FIELDS = tuple(each.name for each in fields(Scenario))
+_CHARACTER_FIELDS = tuple(each.name for each in fields(Character))
+_LISTS = ("images", "tags", "splits")
+
+
+def dump_scenario(scenario: Scenario) -> dict[str, Any]:
+    stored = {name: getattr(scenario, name) for name in _SCENARIO_FIELDS}
+    stored |= {name: list(stored[name]) for name in _LISTS}
+    stored["characters"] = [{name: getattr(each, name) for name in _CHARACTER_FIELDS} for each in scenario.characters]
+    stored["relationships"] = [list(each) for each in scenario.relationships]
+    stored["game"] = None if scenario.game is None else dump_game(scenario.game)
+    return stored
+
+
+def load_stored(stored: Mapping[str, Any]) -> Scenario:
+    values = dict(stored) | {name: tuple(stored[name]) for name in _LISTS}
+    values["characters"] = tuple(Character(**each) for each in stored["characters"])
+    values["relationships"] = tuple(tuple(each) for each in stored["relationships"])
+    values["game"] = None if stored["game"] is None else load_game(stored["game"])
+    return Scenario(**values)
