@@ -1,0 +1,165 @@
+"""The one reader of YAML, JSON and JSON Lines. It tells the format from the content and knows each value's line.
+
+    fields = read_document("preset.yaml").fields(("model", "temperature"), required=("model",))
+    model = fields["model"].text()
+
+A YAML scalar stays the text that was typed (`no`, `1e3`, `007`), or is None if it is empty, `~` or `null`. So the
+field decides what is a number, with `Node.number`. JSON keeps its own types.
+"""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.syntax import Fault, Keys, json_lines, parse
+
+MEGABYTE = 2**20
+MAX_BYTES = 16 * MEGABYTE
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A plain `value`, and where in which file it stands."""
+
+    value: Any
+    file: str
+    keys: Keys
+    lines: Callable[[], Mapping[Keys, int]]
+
+    @property
+    def place(self) -> str:
+        """`FILE:LINE`. A value that is missing, or that an alias repeats, has the line of what holds it."""
+        lines, keys = self.lines(), self.keys
+        while keys and keys not in lines:
+            keys = keys[:-1]
+        return f"{self.file}:{lines.get(keys, 1)}"
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.place}: {problem}")
+
+    def child(self, key: str | int) -> "Node":
+        """The value under a key or index. Under a missing key it is None."""
+        value = self.value.get(key) if isinstance(self.value, dict) else self.value[key]
+        return Node(value, self.file, (*self.keys, key), self.lines)
+
+    def fields(self, known: Collection[str] | None = None, *, required: Collection[str] = ()) -> dict[str, "Node"]:
+        """A mapping's values by `spelling` of their keys, less those left empty. Only `known` keys are allowed."""
+        if not isinstance(self.value, dict):
+            example = f", such as {next(iter(required or known or ()))!r}" if required or known else ""
+            raise self._wrong(f"keys with values{example}")
+        fields: dict[str, Node] = {}
+        for key in self.value:
+            name, child = spelling(key), self.child(key)
+            if known is not None and name not in known:
+                hint = " Inside {...}, put text that has a comma in quotes." if child.value is None else ""
+                raise child.error(unknown("key", key, known) + hint)
+            if name in fields:
+                raise child.error(f"the key {name!r} is given twice. Keep one.")
+            fields[name] = child
+        for name in required:
+            given = fields[name].value if name in fields else None
+            if given is None or (isinstance(given, str) and not given.strip()):
+                raise fields.get(name, self).error(f"{name!r} is missing or empty. Give it a value.")
+        return {name: child for name, child in fields.items() if child.value is not None}
+
+    def items(self) -> list["Node"]:
+        """A list's items. A value that stands alone is a list of one."""
+        if isinstance(self.value, list):
+            return [self.child(index) for index in range(len(self.value))]
+        return [] if self.value is None else [self]
+
+    def records(self) -> Iterator["Node"]:
+        """A file's records, be they one, a list, one a line, or one or a list in each YAML document."""
+        for item in self.items():
+            yield from item.items()
+
+    def text(self) -> str:
+        """A scalar as text, without the space around it. None is empty."""
+        if isinstance(self.value, (dict, list)):
+            raise self._wrong("text. Put text in quotes if it has a colon or starts with a bracket")
+        text = "" if self.value is None else self.value if isinstance(self.value, str) else json.dumps(self.value)
+        return whole_characters(text).strip()
+
+    def number(self) -> float:
+        try:
+            if not isinstance(self.value, bool) and math.isfinite(number := float(self.value)):
+                return number
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise self._wrong("a number")
+
+    def choice(self, what: str, known: Collection[str]) -> str:
+        """One of the `known` words, in any `spelling`."""
+        word = spelling(self.text())
+        if word not in known:
+            raise self.error(unknown(what, self.text(), known))
+        return word
+
+    def holding(self, value: Any) -> "Node":
+        """Another value at the same place, such as one decoded from this one."""
+        return replace(self, value=value)
+
+    def _wrong(self, wanted: str) -> InputError:
+        key = next((key for key in reversed(self.keys) if isinstance(key, str)), None)
+        name = "this" if key is None else repr(key) if key == self.keys[-1] else f"an item of {key!r}"
+        found = {dict: "a mapping", list: "a list", type(None): "empty"}.get(type(self.value))
+        return self.error(f"{name} is {found or f'{self.value!r:.60}'}. Give {wanted}.")
+
+
+def read_document(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Node:
+    """A file's content. Several JSON values, or several YAML documents, come as one list. Raises `InputError`."""
+    file, text = os.fspath(path), read_text(path, max_bytes=max_bytes)
+    try:
+        value, lines = parse(text)
+    except Fault as fault:
+        raise InputError(f"{file}:{fault.line}: {fault.problem}") from None
+    # Python's JSON parser is fast and keeps no lines, so they are found only if a message needs one.
+    return Node(value, file, (), cache(lambda: json_lines(text) if lines is None else lines))
+
+
+def read_text(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> str:
+    """A UTF-8, UTF-16 or UTF-32 file's text, without its BOM, and with each line ended by a line feed."""
+    data = read_bytes(path, max_bytes=max_bytes)
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            # A pipe has no size, so the read is bounded too.
+            data = None if os.fstat(file.fileno()).st_size > max_bytes else file.read(max_bytes + 1)
+    except FileNotFoundError:
+        raise InputError(f"{path}: there is no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path}: this is a folder. Name a file in it.") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{path!s:.300}: it cannot be read ({reason}). Check the path and its permissions.") from None
+    if data is None or len(data) > max_bytes:
+        raise InputError(f"{path}: the file is over the limit of {max_bytes / MEGABYTE:g} MB. Make it smaller.")
+    return data
+
+
+def spelling(word: str) -> str:
+    """The one form of a key or a fixed word: `Public Info` and `public-info` are `public_info`."""
+    return "_".join(word.lower().replace("-", " ").split())
+
+
+def whole_characters(text: str) -> str:
+    """JSON can spell half a character, which no file, database or tokenizer accepts."""
+    return _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -1,0 +1,131 @@
+"""This package's own scenario format: from the records of one or more files to `Scenario`s."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sotopia_env.core.documents import Node, spelling
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.scenario import MAX_AGENTS, ORDERS, RELATIONSHIPS, Character, Scenario
+from sotopia_env.scenarios.images import read_images
+
+CHARACTER_KEYS = tuple(each.name for each in dataclasses.fields(Character))
+SCENARIO_KEYS = tuple(each.name for each in dataclasses.fields(Scenario) if each.name != "game")
+_FILE_KEYS = ("cast", "scenarios")
+
+Cast = Mapping[str, Mapping[str, str]]
+"""Characters' fields, by their casefolded names."""
+
+
+def read_scenarios(records: Iterable[Node]) -> tuple[Scenario, ...]:
+    """The scenarios among these records. Every cast among them serves them all."""
+    members: list[Node] = []
+    nodes: list[Node] = []
+    for record in records:
+        if isinstance(record.value, dict) and any(spelling(key) in _FILE_KEYS for key in record.value):
+            fields = record.fields(_FILE_KEYS)
+            members += fields["cast"].items() if "cast" in fields else []
+            nodes += fields["scenarios"].items() if "scenarios" in fields else []
+        else:
+            nodes.append(record)
+    cast = _cast(members)
+    scenarios = tuple(_scenario(node, cast) for node in nodes)
+    refuse_repeats("the scenario id", zip((scenario.id for scenario in scenarios), nodes, strict=True))
+    return scenarios
+
+
+def refuse_repeats(what: str, named: Iterable[tuple[str, Node]]) -> None:
+    first: dict[str, Node] = {}
+    for name, node in named:
+        if name in first:
+            raise node.error(f"{what} {name!r:.100} is already used at {first[name].place}. Give each its own.")
+        first[name] = node
+
+
+def read_relationship(node: Node) -> str:
+    """A relationship's name, or SOTOPIA's number for it."""
+    text = node.text().removesuffix(".0")
+    if not text.lstrip("-").isdecimal():
+        return node.choice("relationship", RELATIONSHIPS)
+    by_number = {str(number): name for number, name in enumerate(RELATIONSHIPS)}
+    if text not in by_number:
+        raise node.error(f"relationship is {text:.20}. Give 0 to 5, or one of: {', '.join(RELATIONSHIPS)}.")
+    return by_number[text]
+
+
+def build(node: Node, **fields: Any) -> Scenario:
+    """A `Scenario`, whose own objections get this node's place."""
+    try:
+        return Scenario(**fields)
+    except InputError as error:
+        raise node.error(str(error)) from None
+
+
+def _cast(members: Sequence[Node]) -> Cast:
+    profiles = [_profile(member) for member in members]
+    names = [profile["name"].casefold() for profile in profiles]
+    refuse_repeats("the cast name", zip(names, members, strict=True))
+    return dict(zip(names, profiles, strict=True))
+
+
+def _profile(node: Node) -> dict[str, str]:
+    return {key: value.text() for key, value in node.fields(CHARACTER_KEYS, required=("name",)).items()}
+
+
+def _character(node: Node, cast: Cast) -> Character:
+    own = _profile(node)
+    fields = {**cast.get(own["name"].casefold(), {}), **own}
+    if not fields.get("goal"):
+        raise node.error(f"{own['name']!r:.100} has no 'goal'. Say what this character wants.")
+    return Character(**fields)
+
+
+def _scenario(node: Node, cast: Cast) -> Scenario:
+    fields = node.fields(SCENARIO_KEYS, required=("id", "setting", "characters"))
+    values: dict[str, Any] = {key: fields[key].text() for key in ("id", "setting")}
+    values |= {
+        key: text for key in ("judge_notes", "language", "source") if key in fields and (text := fields[key].text())
+    }
+    values |= {key: _words(fields[key]) for key in ("tags", "splits") if key in fields}
+    listed = fields["characters"].items()
+    characters = tuple(_character(each, cast) for each in listed)
+    if not 2 <= len(listed) <= MAX_AGENTS:
+        raise fields["characters"].error(f"{len(listed)} character(s) are listed. List 2 to {MAX_AGENTS}.")
+    names = [character.name.casefold() for character in characters]
+    refuse_repeats("the name", zip(names, listed, strict=True))
+    if "relationship" in fields:
+        values["relationship"] = read_relationship(fields["relationship"])
+    if "relationships" in fields:
+        values["relationships"] = _relationships(fields["relationships"], names)
+    if "order" in fields:
+        values["order"] = fields["order"].choice("order", ORDERS)
+    if "images" in fields:
+        values["images"] = read_images(fields["images"])
+    return build(node, characters=characters, **values)
+
+
+def _words(node: Node) -> tuple[str, ...]:
+    """A list of words, or one text with commas between them."""
+    texts = [item.text() for item in node.items()] if isinstance(node.value, list) else node.text().split(",")
+    return tuple(dict.fromkeys(word for text in texts if (word := text.strip().lower())))
+
+
+def _relationships(node: Node, names: Sequence[str]) -> tuple[tuple[int, int, str], ...]:
+    keys = ("between", "relationship")
+    pairs: list[tuple[int, int, str]] = []
+    for item in node.items():
+        fields = item.fields(keys, required=keys)
+        seats = [_seat(each, names) for each in fields["between"].items()]
+        if len(seats) != 2 or seats[0] == seats[1]:
+            raise fields["between"].error("'between' takes two different characters, as in [Ana Reyes, Bo Lind].")
+        if any({one, other} == set(seats) for one, other, _ in pairs):
+            raise item.error("these two characters already have a relationship. Keep one.")
+        pairs.append((seats[0], seats[1], read_relationship(fields["relationship"])))
+    return tuple(pairs)
+
+
+def _seat(node: Node, names: Sequence[str]) -> int:
+    name = node.text()
+    if name.casefold() not in names:
+        raise node.error(unknown("character", name, names))
+    return names.index(name.casefold())

@@ -1,0 +1,173 @@
+"""SOTOPIA's scenarios, characters and pairings, from its exported files or a dump of its Redis database."""
+
+import ast
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from sotopia_env.core.documents import Node, read_text, spelling
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.scenario import AGENTS, MAX_AGENTS, Character, Scenario
+from sotopia_env.scenarios.markup import JUDGE, Asides
+from sotopia_env.scenarios.schema import build, read_relationship, refuse_repeats
+
+_MISSING = ("", "nan", "none", "null")
+_PUBLIC_FIELDS = {
+    "age": "age",
+    "gender": "gender",
+    "pronouns": "gender_pronoun",
+    "occupation": "occupation",
+    "public_info": "public_info",
+    "personality_and_values": "personality_and_values",
+}
+
+Fields = Mapping[str, Node]
+
+
+class Profiles(NamedTuple):
+    """SOTOPIA's four kinds of record."""
+
+    scenarios: list[Node]
+    characters: list[Node]
+    relationships: list[Node]
+    """Never used. A scenario gives its own relationship, and these records' stories can tell a character's secret."""
+    pairings: list[Node]
+
+
+def find_profiles(records: Iterable[Node]) -> Profiles:
+    """Records sorted into kinds by their keys. Other kinds, such as episode logs, are left out."""
+    profiles = Profiles([], [], [], [])
+    for record in (each for record in records for each in unpacked(record)):
+        keys = set(map(spelling, record.value)) if isinstance(record.value, dict) else set()
+        if "characters" in keys:
+            continue
+        if "agent_goals" in keys:
+            profiles.scenarios.append(record)
+        elif "first_name" in keys:
+            profiles.characters.append(record)
+        elif "background_story" in keys:
+            profiles.relationships.append(record)
+        elif "combo_id" in keys or {"env_id", "agent_ids"} <= keys:
+            profiles.pairings.append(record)
+    return profiles
+
+
+def unpacked(record: Node) -> Iterator[Node]:
+    """The records of a Redis dump, which is one mapping from database keys. Any other record is itself."""
+    if isinstance(record.value, dict) and any("sotopia.database." in key for key in record.value):
+        yield from (decoded(record.child(key)) for key in record.value)
+    else:
+        yield record
+
+
+def decoded(node: Node) -> Node:
+    """A list or mapping, also where it was stored as text, in JSON's or Python's spelling."""
+    if isinstance(node.value, str) and node.value.lstrip().startswith(("[", "{")):
+        for decode in (json.loads, ast.literal_eval):
+            with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                return decoded(node.holding(json.loads(json.dumps(decode(node.value.strip())))))
+    if isinstance(node.value, list) and len(node.value) == 1 and isinstance(node.value[0], str):
+        inner = decoded(node.child(0))
+        return inner if isinstance(inner.value, list) else node
+    return node
+
+
+def present(record: Node, *required: str) -> dict[str, Node]:
+    """A record's fields, less those that SOTOPIA marks as missing."""
+    fields = record.fields(required=required)
+    return {
+        key: node
+        for key, node in fields.items()
+        if key in required or isinstance(node.value, (dict, list)) or node.text().lower() not in _MISSING
+    }
+
+
+def read_pairings(profiles: Profiles, path: Path, subsets: Path) -> tuple[Scenario, ...]:
+    """One scenario for each pairing, under the pairing's id. `subsets` is where the list of Hard ids would be."""
+    lacking = [kind for kind in ("scenarios", "characters", "pairings") if not getattr(profiles, kind)]
+    if lacking:
+        raise InputError(
+            f"{path}: these are SOTOPIA's records, but it has no {' and no '.join(lacking)}. Give the folder that has "
+            "environment_profiles, agent_profiles and env_agent_combo_storages, or a dump of all three."
+        )
+    settings = _by_id(profiles.scenarios, "env_id")
+    characters = _by_id(profiles.characters, "agent_id")
+    splits = _read_subsets(subsets) if subsets.is_file() else {}
+    splits.setdefault("all", set(settings))
+    scenarios = []
+    for id, record in _by_id(profiles.pairings, "combo_id").items():
+        fields = present(record, "env_id", "agent_ids")
+        setting = _look_up(fields["env_id"], settings, "scenario")
+        cast = [_look_up(each, characters, "character") for each in decoded(fields["agent_ids"]).items()]
+        among = tuple(sorted(name for name, ids in splits.items() if fields["env_id"].text() in ids))
+        scenarios.append(_pairing(id, record, setting, cast, among))
+    return tuple(scenarios)
+
+
+def _by_id(records: list[Node], key: str) -> dict[str, Node]:
+    ids = []
+    for record in records:
+        fields = present(record)
+        if key not in fields and "pk" not in fields:
+            raise record.error(f"the record has no id. Give it {key!r} or 'pk'.")
+        ids.append((fields.get(key) or fields["pk"]).text())
+    refuse_repeats("the id", zip(ids, records, strict=True))
+    return dict(zip(ids, records, strict=True))
+
+
+def _look_up(id: Node, records: Mapping[str, Node], kind: str) -> Node:
+    if id.text() not in records:
+        raise id.error(f"no {kind} has the id {id.text()!r:.60}. Add its record, or remove this pairing.")
+    return records[id.text()]
+
+
+def _pairing(id: str, record: Node, setting: Node, cast: list[Node], splits: tuple[str, ...]) -> Scenario:
+    fields = present(setting, "scenario", "agent_goals")
+    goals = decoded(fields["agent_goals"]).items()
+    if len(goals) != len(cast) or len(cast) > MAX_AGENTS:
+        raise record.error(
+            f"the pairing has {len(cast)} characters, and its scenario at {setting.place} has {len(goals)} goal(s). "
+            f"Give 2 to {MAX_AGENTS} characters, with a goal for each."
+        )
+    asides = Asides(AGENTS[: len(cast)])
+    text = asides.shared(fields["scenario"])
+    profiles = [_profile(*seat, asides) for seat in zip(cast, goals, asides.agents, strict=True)]
+    return build(
+        record,
+        id=id,
+        setting=text,
+        characters=tuple(
+            Character(**profile, private_info=asides.only_for(agent))
+            for profile, agent in zip(profiles, asides.agents, strict=True)
+        ),
+        relationship=read_relationship(fields["relationship"]) if "relationship" in fields else "stranger",
+        judge_notes=asides.only_for(JUDGE),
+        tags=tuple(fields[key].text() for key in ("codename", "source") if key in fields),
+        splits=splits,
+        source="SOTOPIA",
+    )
+
+
+def _profile(character: Node, goal: Node, agent: str, asides: Asides) -> dict[str, str]:
+    fields = present(character, "first_name")
+    profile = {ours: asides.shared(fields[theirs]) for ours, theirs in _PUBLIC_FIELDS.items() if theirs in fields}
+    if "age" in profile:
+        profile["age"] = profile["age"].removesuffix(".0")
+    return profile | {
+        "name": " ".join(fields[key].text() for key in ("first_name", "last_name") if key in fields),
+        "goal": asides.own(goal, agent),
+        "secret": asides.own(fields["secret"], agent) if "secret" in fields else "",
+    }
+
+
+def _read_subsets(file: Path) -> dict[str, set[str]]:
+    """Scenario ids under headings such as `SOTOPIA-HARD:`, by the heading's last word."""
+    before, *sections = re.split(r"(?im)^[ \t]*SOTOPIA[-_ ](\w+)[ \t]*:", read_text(file))
+    if before.strip():
+        raise InputError(f"{file}:1: the ids have no heading. Put a line such as SOTOPIA-HARD: above them.")
+    return {
+        name.lower(): set(re.findall(r"[\w-]+", ids)) for name, ids in zip(sections[::2], sections[1::2], strict=True)
+    }
