@@ -1,5 +1,6 @@
 """The board of a two-party negotiation: each side may have one offer standing, until it is replaced or removed."""
 
+from abc import abstractmethod
 from typing import Any, NamedTuple
 
 from sotopia_env.core.action import Move
@@ -16,9 +17,9 @@ class Table(NamedTuple):
 class Negotiation(Game[Table]):
     """The moves `offer`, `accept`, `reject` and `withdraw`. A subclass says what an offer's terms are and pay."""
 
+    @abstractmethod
     def terms(self, seat: int, move: Move) -> Any:
         """An offer as an immutable value that means the same to both sides."""
-        raise NotImplementedError
 
     def start(self) -> Table:
         return Table()
