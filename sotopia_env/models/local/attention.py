@@ -1,0 +1,114 @@
+"""One forward pass over the new tokens of many sequences, packed end to end with no padding.
+
+Everything in a transformer but attention treats tokens one by one, so the model's own modules do that work, and only
+the attention function is ours.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+NAME = "sotopia_packed"
+_UNSERVED = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
+
+
+def table_shape(config: Any, rows: int, length: int) -> tuple[int, ...]:
+    """The keys and values of running sequences: (row, layer, key or value, head, token, feature)."""
+    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+    features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    return rows, config.num_hidden_layers, 2, heads, length, features
+
+
+def forward(model: Any, table: torch.Tensor, starts: Sequence[int], chunks: Sequence[Sequence[int]]) -> torch.Tensor:
+    """Row i of `table` holds `starts[i]` tokens and reads `chunks[i]`. Gives the logits after each chunk."""
+    step = _Step(table, starts, [len(chunk) for chunk in chunks])
+    output = model(
+        input_ids=torch.tensor([list(itertools.chain(*chunks))], device=table.device),
+        position_ids=step.positions[None],
+        logits_to_keep=step.lasts,
+        use_cache=False,
+        packed_step=step,
+    )
+    if step.layer != table.shape[1]:
+        raise NotImplementedError("some layers do not use the attention function")
+    logits: torch.Tensor = output.logits[0]
+    return logits
+
+
+class _Step:
+    """Where each token of a pass belongs. It is worked out once and used by every layer."""
+
+    def __init__(self, table: torch.Tensor, starts: Sequence[int], counts: Sequence[int]) -> None:
+        device = table.device
+        ends = [start + count for start, count in zip(starts, counts, strict=True)]
+        offsets = [0, *itertools.accumulate(counts)]
+        self.table, self.layer = table, 0
+        self.rows = torch.tensor([row for row, count in enumerate(counts) for _ in range(count)], device=device)
+        self.positions = torch.tensor(list(itertools.chain(*map(range, starts, ends))), device=device)
+        self.lasts = torch.tensor(offsets[1:], device=device) - 1
+
+        def mask(positions: torch.Tensor, length: int) -> torch.Tensor:
+            later = torch.arange(length, device=device) > positions[:, None]
+            return torch.zeros_like(later, dtype=table.dtype).masked_fill_(later, -torch.inf)
+
+        # Rows that read several tokens get a call each.
+        self.readers = []
+        for row, count in enumerate(counts):
+            if count > 1:
+                span = slice(offsets[row], offsets[row + 1])
+                self.readers.append((row, span, ends[row], mask(self.positions[span], ends[row])))
+        # Rows that read one token share a call. It covers any reader between them too, whose own call then prevails.
+        single = [row for row, count in enumerate(counts) if count == 1]
+        self.writers = None
+        if single:
+            rows, length = slice(single[0], single[-1] + 1), max(ends[row] for row in single)
+            self.writers = rows, self.lasts[rows], length, mask(self.positions[self.lasts[rows]], length)[:, None, None]
+
+    def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None) -> torch.Tensor:
+        """Takes (token, head, feature) and gives the same."""
+        keys, values = self.table[:, self.layer].unbind(1)
+        self.layer += 1
+        keys[self.rows, :, self.positions] = key
+        values[self.rows, :, self.positions] = value
+        output = query.new_empty(query.shape)
+        if self.writers:
+            rows, tokens, length, mask = self.writers
+            # Query heads that share a key head stand in as its queries, so that its keys are read once.
+            grouped = query[tokens].unflatten(1, (key.shape[1], -1))
+            output[tokens] = scaled_dot_product_attention(
+                grouped, keys[rows, :, :length], values[rows, :, :length], mask, scale=scale
+            ).flatten(1, 2)
+        for row, span, length, mask in self.readers:
+            output[span] = scaled_dot_product_attention(
+                query[None, span].transpose(1, 2),
+                keys[None, row, :, :length],
+                values[None, row, :, :length],
+                mask,
+                scale=scale,
+                enable_gqa=True,
+            )[0].transpose(0, 1)
+        return output
+
+
+def _attention(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: torch.Tensor | None,
+    *,
+    packed_step: _Step,
+    scaling: float | None = None,
+    **options: Any,
+) -> tuple[torch.Tensor, None]:
+    if attention_mask is not None or any(options.get(name) is not None for name in _UNSERVED):
+        raise NotImplementedError("the model's attention is not plainly causal")
+    by_token = (states[0].transpose(0, 1) for states in (query, key, value))
+    return packed_step.attend(*by_token, scale=scaling)[None], None
+
+
+AttentionInterface.register(NAME, _attention)

@@ -1,0 +1,76 @@
+"""The local back end as its callers see it: requests cross from any thread or event loop to the model's thread."""
+
+import asyncio
+import contextlib
+from concurrent.futures import Future, InvalidStateError
+from typing import TYPE_CHECKING, Any
+
+from sotopia_env.core.errors import ModelError, SotopiaError, require
+from sotopia_env.models.local import worker
+from sotopia_env.models.types import Reply, Request, Settings
+
+if TYPE_CHECKING:
+    from sotopia_env.models.local.engine import Engine
+
+
+class LocalBackend:
+    """A transformers model, a checkpoint or a PEFT adapter. It loads on first use."""
+
+    def __init__(self, name_or_folder: str, settings: Settings) -> None:
+        self.name = name_or_folder
+        self.settings = settings
+        self._engine: Engine | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalBackend, (self.name, self.settings)
+
+    def load(self) -> None:
+        """Load now and wait for it, so that a wrong name fails early."""
+        self._wait_for_engine()
+
+    def parameters(self) -> int:
+        return self._wait_for_engine().weights.parameters
+
+    async def complete(self, request: Request) -> Reply:
+        # The future stays pending until the reply is whole, so a cancellation reaches the engine at any step.
+        reply: Future[Reply] = Future()
+
+        def submit() -> None:
+            try:
+                if not reply.cancelled():
+                    self._open().submit(request, self.settings.context, reply)
+            except Exception as error:
+                fail(reply, error)
+
+        worker.post(submit)
+        return await asyncio.wrap_future(reply)
+
+    def _wait_for_engine(self) -> "Engine":
+        engine: Future[Engine] = Future()
+
+        def load() -> None:
+            try:
+                engine.set_result(self._open())
+            except Exception as error:
+                engine.set_exception(error)
+
+        worker.post(load)
+        return engine.result()
+
+    def _open(self) -> "Engine":
+        if self._engine is None:
+            for module in ("torch", "transformers", "llguidance"):
+                require(module, "local")
+            from sotopia_env.models.local.engine import open_engine
+
+            self._engine = open_engine(self.name, self.settings)
+        return self._engine
+
+
+def fail(reply: Future[Reply], error: Exception) -> None:
+    """Hand an error to whoever still waits for the reply."""
+    if not isinstance(error, SotopiaError):
+        cause, error = error, ModelError(f"the local model failed: {type(error).__name__}: {error}")
+        error.__cause__ = cause
+    with contextlib.suppress(InvalidStateError):
+        reply.set_exception(error)

@@ -1,0 +1,69 @@
+"""A reply while it is being written."""
+
+import math
+from collections.abc import Collection
+from concurrent.futures import Future
+
+import torch
+
+from sotopia_env.core.errors import ModelError
+from sotopia_env.models.local.patterns import Cursor
+from sotopia_env.models.local.sampling import draw, log_probabilities
+from sotopia_env.models.types import Reply, Request
+
+
+class Draft:
+    def __init__(
+        self,
+        request: Request,
+        prompt: list[int],
+        max_tokens: int,
+        ends: Collection[int],
+        cursor: Cursor | None,
+        reply: Future[Reply],
+    ) -> None:
+        self.request, self.prompt, self.reply = request, prompt, reply
+        self.tokens = list(prompt)
+        """The prompt and the reply so far."""
+        self.limit = len(prompt) + max_tokens
+        self.logprobs: list[float] = []
+        self.finish: str | None = None
+        self.read = 0
+        """How many of `tokens` the model holds keys and values for."""
+        self.alone = False
+        """It was in a batch that failed, and runs by itself from now on."""
+        self._ends, self._cursor = ends, cursor
+        self._allowed: torch.Tensor | None = None
+        self._take_forced()
+
+    def extend(self, logits: torch.Tensor) -> None:
+        """Sample the next token, and add any that the pattern then forces."""
+        request = self.request
+        logprobs = log_probabilities(logits, request.temperature, request.top_p, self._allowed)
+        if request.temperature > 0:
+            token = draw(logprobs, request.seed, len(self.logprobs))
+        else:
+            token = int(logprobs.numpy().argmax())
+        if not math.isfinite(logprob := float(logprobs[token])):
+            raise ModelError("the model's logits are not finite. Try dtype=float32, or check the checkpoint.")
+        self._append(token, logprob)
+        self._take_forced()
+
+    def _take_forced(self) -> None:
+        # A token that is the only one allowed has probability 1, so the model need not be asked.
+        while self._cursor and not self.finish:
+            self._allowed = self._cursor.allowed()
+            choices = self._allowed.numpy().nonzero()[0]
+            if len(choices) != 1:
+                return
+            self._append(int(choices[0]), 0.0)
+
+    def _append(self, token: int, logprob: float) -> None:
+        self.tokens.append(token)
+        self.logprobs.append(logprob)
+        if token in self._ends:
+            self.finish = "stop"
+        elif len(self.tokens) >= self.limit:
+            self.finish = "length"
+        elif self._cursor:
+            self._cursor.advance(token)

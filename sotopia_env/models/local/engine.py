@@ -1,0 +1,153 @@
+"""The queue of one model: admit, step, sample, answer. All of it runs on the worker thread, so nothing is locked."""
+
+import contextlib
+import math
+import threading
+from collections import deque
+from concurrent.futures import Future, InvalidStateError
+
+import torch
+
+from sotopia_env.core.errors import FatalModelError, ModelError
+from sotopia_env.models.local import worker
+from sotopia_env.models.local.backend import fail
+from sotopia_env.models.local.batched import BatchedDecoder
+from sotopia_env.models.local.draft import Draft
+from sotopia_env.models.local.loading import Weights, load_weights
+from sotopia_env.models.local.plain import PlainDecoder
+from sotopia_env.models.types import ContextOverflow, Reply, Request, Settings
+
+DEFAULT_MAX_TOKENS = 256
+_IDLE_S = 5.0
+"""After this long with nothing to do, the memory of running sequences is given back."""
+
+_engines: dict[tuple[object, ...], "Engine"] = {}
+
+
+def open_engine(name: str, settings: Settings) -> "Engine":
+    """Back ends with equal settings share an engine, and so a batch and a cache."""
+    if settings.batch < 1 or settings.cache_mb < 0:
+        raise FatalModelError(f"{name}: batch must be at least 1, and cache_mb at least 0")
+    weights = load_weights(name, settings)
+    key = (weights.key, settings.batch, settings.cache_mb)
+    if key not in _engines or _engines[key].weights is not weights:
+        _engines[key] = Engine(weights, settings)
+    return _engines[key]
+
+
+class Engine:
+    def __init__(self, weights: Weights, settings: Settings) -> None:
+        self.weights = weights
+        self.decoder = (
+            BatchedDecoder(weights.model, settings.batch, settings.cache_mb << 20)
+            if weights.batched
+            else PlainDecoder(weights.model)
+        )
+        self._waiting: deque[Draft] = deque()
+        self._idle: threading.Timer | None = None
+        self._busy = False
+
+    def submit(self, request: Request, context: int | None, reply: Future[Reply]) -> None:
+        weights = self.weights
+        max_tokens = DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens
+        if max_tokens < 1 or not 0 <= request.temperature < math.inf:
+            raise ModelError("max_tokens must be at least 1, and temperature at least 0")
+        prompt = weights.encode(request.messages)
+        room = min(filter(None, (context, weights.context)), default=math.inf)
+        if len(prompt) + max_tokens > room:
+            raise ContextOverflow(
+                f"{len(prompt)} prompt tokens and {max_tokens} for the reply do not fit in a context of {room}"
+            )
+        cursor = None if request.pattern is None else weights.patterns.start(request.pattern)
+        draft = Draft(request, prompt, max_tokens, weights.ends, cursor, reply)
+        if draft.finish:
+            self._answer(draft)
+            return
+        self._waiting.append(draft)
+        if not self._busy:
+            self._busy = True
+            if self._idle:
+                self._idle.cancel()
+            worker.post(self._turn)
+
+    def _turn(self) -> None:
+        """One step, and then to the back of the worker's queue, behind new requests and other models."""
+        try:
+            with torch.inference_mode():
+                self._step()
+        except Exception as error:
+            self._recover(error)
+        self._busy = bool(self._waiting or self.decoder.running)
+        if self._busy:
+            worker.post(self._turn)
+        else:
+            self._idle = threading.Timer(_IDLE_S, worker.post, [self._rest])
+            self._idle.daemon = True
+            self._idle.start()
+
+    def _step(self) -> None:
+        decoder = self.decoder
+        decoder.release([draft for draft in decoder.running if draft.reply.cancelled()], sound=False)
+        self._admit()
+        if not decoder.running:
+            return
+        for draft, logits in decoder.step():
+            try:
+                draft.extend(logits)
+            except ModelError as error:
+                fail(draft.reply, error)
+                decoder.release([draft], sound=False)
+        finished = [draft for draft in decoder.running if draft.finish]
+        # Callers prepare their next requests while the keys and values are put away.
+        for draft in finished:
+            self._answer(draft)
+        decoder.release(finished, sound=True)
+
+    def _admit(self) -> None:
+        running, passed_over = self.decoder.running, []
+        while self._waiting and self.decoder.has_room():
+            if running and (running[0].alone or self._waiting[0].alone):
+                break
+            expected = len(running) + len(passed_over) + len(self._waiting)
+            draft = self._waiting.popleft()
+            try:
+                if not draft.reply.cancelled() and not self.decoder.admit(draft, expected):
+                    passed_over.append(draft)
+            except Exception as error:
+                self._retry_alone(draft, error)
+        self._waiting.extendleft(reversed(passed_over))
+
+    def _recover(self, error: Exception) -> None:
+        """A failed step does not say whose fault it was, so each of its drafts tries again by itself."""
+        for draft in reversed(self.decoder.running):
+            self._retry_alone(draft, error)
+        self.decoder.clear()
+
+    def _retry_alone(self, draft: Draft, error: Exception) -> None:
+        if draft.alone or draft.finish:
+            fail(draft.reply, error)
+        else:
+            draft.alone = True
+            self._waiting.appendleft(draft)
+
+    def _rest(self) -> None:
+        if not self._busy:
+            self.decoder.clear()
+
+    def _answer(self, draft: Draft) -> None:
+        tokens = draft.tokens[len(draft.prompt) :]
+        spoken = tokens[:-1] if draft.finish == "stop" else tokens
+        keep = draft.request.logprobs
+        reply = Reply(
+            text=self.weights.tokenizer.decode(spoken, clean_up_tokenization_spaces=False),
+            finish=str(draft.finish),
+            prompt_tokens=len(draft.prompt),
+            completion_tokens=len(tokens),
+            cost=0.0,
+            model=self.weights.version,
+            prompt_ids=tuple(draft.prompt) if keep else None,
+            token_ids=tuple(tokens) if keep else None,
+            logprobs=tuple(draft.logprobs) if keep else None,
+        )
+        with contextlib.suppress(InvalidStateError):  # Cancelled during the last step.
+            draft.reply.set_result(reply)

@@ -1,0 +1,163 @@
+"""Reading a model once a process, on the right device and in the right precision."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.utils.hub import cached_file
+
+from sotopia_env.core.errors import FatalModelError, SotopiaError, require
+from sotopia_env.models.local import linear, tuning
+from sotopia_env.models.local.patterns import Patterns
+from sotopia_env.models.local.prompt import ChatEncoder
+from sotopia_env.models.types import Settings
+
+_MODEL_FILES = ("*.safetensors", "*model*.bin", "*config.json", "tokenizer*", "*.jinja")
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    key: tuple[object, ...]
+    version: str
+    """`name@commit`. For a folder, a hash of its files stands for the commit."""
+    model: Any
+    tokenizer: Any
+    encode: ChatEncoder
+    patterns: Patterns
+    ends: frozenset[int]
+    context: int | None
+    parameters: int
+    batched: bool
+
+
+_loaded: dict[tuple[object, ...], tuple[object, Weights]] = {}
+
+
+def load_weights(name: str, settings: Settings) -> Weights:
+    try:
+        device = torch.device(settings.device) if settings.device not in (None, "auto") else best_device()
+        dtype = best_dtype(device) if settings.dtype == "auto" else settings.dtype
+        folder = Path(name).expanduser()
+        source = str(folder.resolve()) if folder.is_dir() else name
+        key = (source, settings.revision, device, dtype)
+        stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source)]
+        if key not in _loaded or _loaded[key][0] != stamp:
+            with _no_progress_bar():
+                _loaded[key] = stamp, _load(key, name, source, settings.revision, device, dtype)
+        return _loaded[key][1]
+    except SotopiaError:
+        raise
+    except Exception as error:  # transformers and the hub raise a dozen unrelated types.
+        cause = str(error).strip().partition("\n")[0]
+        raise FatalModelError(
+            f"cannot load the model {name!r}: {type(error).__name__}: {cause:.400}\n"
+            "After hf: give the name of a causal language model on the Hugging Face Hub (set HF_TOKEN if it is gated), "
+            "or a folder with config.json or adapter_config.json. Check revision, device and dtype if you set them."
+        ) from error
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def best_dtype(device: torch.device) -> str:
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    return "bfloat16" if device.type == "mps" else "float32"
+
+
+def end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
+    """The tokens that end a turn."""
+    configured = model.generation_config.eos_token_id
+    ends = [*(configured if isinstance(configured, list) else [configured]), tokenizer.eos_token_id]
+    return frozenset(token for token in ends if token is not None)
+
+
+def _load(
+    key: tuple[object, ...], name: str, source: str, revision: str | None, device: torch.device, dtype: str
+) -> Weights:
+    model, tokenizer, commit = _read(source, revision, torch.float32 if dtype == "int8" else getattr(torch, dtype))
+    model.to(device).eval().requires_grad_(False)
+    parameters, config = model.num_parameters(), model.config.get_text_config()
+    batched = tuning.switch_to_packed(model)
+    if batched and device.type == "cpu" and dtype == "float32" and torch.backends.mkldnn.is_available():
+        linear.replace_linears(model, linear.PackedLinear)
+    ends = end_tokens(model, tokenizer)
+    return Weights(
+        key=key,
+        version=f"{name}@{commit}",
+        model=model,
+        tokenizer=tokenizer,
+        encode=ChatEncoder(tokenizer),
+        patterns=Patterns(tokenizer, config.vocab_size, sorted(ends)),
+        ends=ends,
+        context=getattr(config, "max_position_embeddings", None),
+        parameters=parameters,
+        batched=batched,
+    )
+
+
+def _read(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
+    """The model, with any adapter merged in, its tokenizer and its commit."""
+
+    def find(file: str) -> str | None:
+        return cached_file(
+            source,
+            file,
+            revision=revision,
+            _raise_exceptions_for_missing_entries=False,
+            _raise_exceptions_for_connection_errors=False,
+        )
+
+    if adapter := find("adapter_config.json"):
+        peft = require("peft", "train")
+        base = json.loads(Path(adapter).read_text(encoding="utf-8"))
+        model, tokenizer, base_commit = _read(base["base_model_name_or_path"], base.get("revision"), dtype)
+        # Without low_cpu_mem_usage, PEFT first fills the adapter from the global random generator.
+        model = peft.PeftModel.from_pretrained(
+            model, source, revision=revision, low_cpu_mem_usage=True, torch_device="cpu"
+        ).merge_and_unload()
+        if find("tokenizer_config.json"):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision)
+        return model, tokenizer, f"{_commit(source, adapter)}+{base_commit}"
+
+    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        source, revision=revision, dtype=dtype, output_loading_info=True, trust_remote_code=False
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ValueError(f"its files lack {len(missing)} of its tensors, such as {missing[0]}")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
+    if not tokenizer.encode("a", add_special_tokens=False):
+        raise ValueError("it has no tokenizer files")
+    return model, tokenizer, _commit(source, str(find("config.json")))
+
+
+def _commit(source: str, one_file: str) -> str:
+    if not Path(source).is_dir():
+        return Path(one_file).parent.name  # The hub's cache has a folder for each commit.
+    whole = hashlib.sha256()
+    for file in _files(source):
+        with file.open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()[:16]
+
+
+def _files(source: str) -> list[Path]:
+    return sorted({file for pattern in _MODEL_FILES for file in Path(source).glob(pattern) if file.is_file()})
+
+
+@contextlib.contextmanager
+def _no_progress_bar() -> Iterator[None]:
+    """Hide "Loading weights", which would tear a live display. A download still shows, on standard error."""
+    logging: Any = transformers.utils.logging
+    previous = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(previous)

@@ -1,0 +1,54 @@
+"""Whether a model can take the batched path. Its configuration must allow it, and a trial must agree."""
+
+import logging
+from typing import Any
+
+import torch
+
+from sotopia_env.models.local import attention
+
+log = logging.getLogger(__name__)
+
+
+def switch_to_packed(model: Any) -> bool:
+    """Give the model the packed attention function if that leaves its outputs as they were."""
+    own = model.config._attn_implementation
+    try:
+        _check_configuration(model)
+        first, second = list(range(20, 29)), list(range(40, 45))
+        with torch.inference_mode():
+            expected = torch.stack(
+                [model(torch.tensor([ids], device=model.device)).logits[0, -1] for ids in (first, second)]
+            ).float()
+        model.set_attn_implementation(attention.NAME)
+        error = (trial(model, first, second).float() - expected).norm() / expected.norm()
+        if not error < (1e-3 if model.dtype == torch.float32 else 0.1):
+            raise NotImplementedError(f"packed attention changes its logits by {error:.1%}")
+    except Exception as reason:  # Whatever goes wrong in a trial, the plain path remains.
+        log.warning("%s is decoded one reply at a time: %s", type(model).__name__, reason)
+        if model.config._attn_implementation != own:
+            model.set_attn_implementation(own)
+        return False
+    return True
+
+
+@torch.inference_mode()
+def trial(model: Any, first: list[int], second: list[int]) -> torch.Tensor:
+    """The logits after two sequences, read in two steps that between them use every branch of the attention."""
+    shape = attention.table_shape(model.config, 2, max(len(first), len(second)))
+    table = torch.zeros(shape, dtype=model.dtype, device=model.device)
+    attention.forward(model, table, [0, 0], [first[:-1], second[:2]])
+    return attention.forward(model, table, [len(first) - 1, 2], [first[-1:], second[2:]])
+
+
+def _check_configuration(model: Any) -> None:
+    """Refuse what a short trial would not show."""
+    config = model.config
+    if not model.is_backend_compatible():
+        raise NotImplementedError("its attention cannot be replaced")
+    kinds = set(getattr(config, "layer_types", None) or ()) - {"full_attention"}
+    if kinds:
+        raise NotImplementedError(f"it has layers of type {', '.join(sorted(kinds))}")
+    rope = str((getattr(config, "rope_parameters", None) or {}).get("rope_type"))
+    if "dynamic" in rope or rope == "longrope":
+        raise NotImplementedError("its position encoding depends on the longest sequence in a batch")

@@ -1,0 +1,50 @@
+"""The one thread on which every local model runs.
+
+Each thread that calls torch gets its own team of OpenMP threads, and two teams on the same cores slow each other
+many times over. So models take turns here, a step each.
+"""
+
+import atexit
+import os
+import queue
+import threading
+from collections.abc import Callable
+
+_EXIT_WAIT_S = 10.0
+
+Job = Callable[[], None]
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, name="sotopia-local", daemon=True)
+        self._thread.start()
+        atexit.register(self._stop)
+
+    def post(self, job: Job) -> None:
+        self._jobs.put(job)
+
+    def _run(self) -> None:
+        while not self._stopping:
+            self._jobs.get()()
+
+    def _stop(self) -> None:
+        # A thread that is still inside torch when the interpreter ends aborts the process.
+        self._stopping = True
+        self.post(lambda: None)
+        self._thread.join(_EXIT_WAIT_S)
+
+
+_workers: dict[int, _Worker] = {}
+"""By process id, since a forked child does not inherit the thread."""
+_lock = threading.Lock()
+
+
+def post(job: Job) -> None:
+    """Run `job` after those already posted. It must not raise."""
+    with _lock:
+        if os.getpid() not in _workers:
+            _workers[os.getpid()] = _Worker()
+    _workers[os.getpid()].post(job)
