@@ -26,7 +26,7 @@ def read_path(path: Path) -> tuple[Scenario, ...]:
         return sotopia.read_pairings(profiles, path, (folder or path.parent) / "env_ids.txt")
     # A file that is named alone plays as it does within its folder.
     casts = [] if folder else [path.with_name(f"cast{suffix}") for suffix in SUFFIXES]
-    scenarios = read_scenarios(records + _records([cast for cast in casts if cast != path and cast.is_file()], "cast"))
+    scenarios = read_scenarios(records, _records([cast for cast in casts if cast != path and cast.is_file()]))
     if not scenarios:
         raise InputError(f"{path}: there is no scenario here. Write one with an id, a setting and characters.")
     return scenarios
@@ -37,10 +37,5 @@ def _documents_in(folder: Path) -> list[Path]:
     return sorted((file for file in named if not file.is_dir()), key=lambda file: file.name)
 
 
-def _records(files: list[Path], only: str | None = None) -> list[Node]:
-    """The files' records, or of each just the key `only`."""
-    records = [record for file in files for record in read_document(file).records()]
-    if only is None:
-        return records
-    fields = [(record, record.fields().get(only)) for record in records]
-    return [record.holding({str(field.keys[-1]): field.value}) for record, field in fields if field]
+def _records(files: list[Path]) -> list[Node]:
+    return [record for file in files for record in read_document(file).records()]

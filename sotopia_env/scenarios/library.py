@@ -1,6 +1,7 @@
 """`load_scenarios`: from a name, a path or objects to `Scenarios`."""
 
 import dataclasses
+import difflib
 import inspect
 import os
 from collections.abc import Iterable, Mapping
@@ -83,8 +84,6 @@ def _collected(name: str) -> tuple[Scenario, ...]:
 
 def _nearest(given: str, known: Iterable[str], source: str) -> str:
     """The nearest name, without `unknown`'s full list: a collection may have hundreds."""
-    import difflib
-
     names = {name.lower(): name for name in known}
     near = difflib.get_close_matches(given.lower()[:100], names, n=1)
     listing = f"sotopia-env scenarios list {source}".strip()

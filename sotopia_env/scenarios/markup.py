@@ -19,6 +19,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _BROKEN = re.compile(r"\bviewer\s*=|<\s*p\s+\w+\s*=", re.IGNORECASE)
+_UNCLEAR = 'a tag is broken, so it is unclear who may read the text. Write <p viewer="agent_0">...</p>.'
 
 
 def by_reader(node: Node) -> dict[str, str]:
@@ -40,6 +41,8 @@ def by_reader(node: Node) -> dict[str, str]:
             if viewer:
                 viewers[viewer] += 1
                 parts[_reader(viewers)].append(" ")
+        elif name == "p" and not opened[name]:  # its opening tag, which named a viewer, is past recognition
+            raise node.error(_UNCLEAR)
         elif opened[name] and (viewer := opened[name].pop()):
             viewers[viewer] -= 1
             if not viewers[viewer]:
@@ -47,7 +50,7 @@ def by_reader(node: Node) -> dict[str, str]:
     parts[_reader(viewers)].append(text[at:])
     joined = {reader: "".join(texts).strip() for reader, texts in parts.items()}
     if any(_BROKEN.search(part) for part in joined.values()):
-        raise node.error('a tag is broken, so it is unclear who may read the text. Write <p viewer="agent_0">...</p>.')
+        raise node.error(_UNCLEAR)
     return {reader: part for reader, part in joined.items() if part}
 
 

@@ -17,18 +17,10 @@ Cast = Mapping[str, Mapping[str, str]]
 """Characters' fields, by their casefolded names."""
 
 
-def read_scenarios(records: Iterable[Node]) -> tuple[Scenario, ...]:
-    """The scenarios among these records. Every cast among them serves them all."""
-    members: list[Node] = []
-    nodes: list[Node] = []
-    for record in records:
-        if isinstance(record.value, dict) and any(spelling(key) in _FILE_KEYS for key in record.value):
-            fields = record.fields(_FILE_KEYS)
-            members += fields["cast"].items() if "cast" in fields else []
-            nodes += fields["scenarios"].items() if "scenarios" in fields else []
-        else:
-            nodes.append(record)
-    cast = _cast(members)
+def read_scenarios(records: Iterable[Node], neighbours: Iterable[Node] = ()) -> tuple[Scenario, ...]:
+    """The scenarios among `records`. Every cast among them or their `neighbours` serves them all."""
+    members, nodes = _sorted(records)
+    cast = _cast(_sorted(neighbours)[0] + members)
     scenarios = tuple(_scenario(node, cast) for node in nodes)
     refuse_repeats("the scenario id", zip((scenario.id for scenario in scenarios), nodes, strict=True))
     return scenarios
@@ -59,6 +51,20 @@ def build(node: Node, **fields: Any) -> Scenario:
         return Scenario(**fields)
     except InputError as error:
         raise node.error(str(error)) from None
+
+
+def _sorted(records: Iterable[Node]) -> tuple[list[Node], list[Node]]:
+    """The cast's members, and the scenarios."""
+    members: list[Node] = []
+    scenarios: list[Node] = []
+    for record in records:
+        if isinstance(record.value, dict) and any(spelling(key) in _FILE_KEYS for key in record.value):
+            fields = record.fields(_FILE_KEYS)
+            members += fields["cast"].items() if "cast" in fields else []
+            scenarios += fields["scenarios"].items() if "scenarios" in fields else []
+        else:
+            scenarios.append(record)
+    return members, scenarios
 
 
 def _cast(members: Sequence[Node]) -> Cast:

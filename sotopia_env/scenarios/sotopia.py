@@ -5,6 +5,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Profiles(NamedTuple):
 def find_profiles(records: Iterable[Node]) -> Profiles:
     """Records sorted into kinds by their keys. Other kinds, such as episode logs, are left out."""
     profiles = Profiles([], [], [], [])
-    for record in (each for record in records for each in unpacked(record)):
+    for record in chain.from_iterable(map(unpacked, records)):
         keys = set(map(spelling, record.value)) if isinstance(record.value, dict) else set()
         if "characters" in keys:
             continue

@@ -1,0 +1,161 @@
+"""`sotopia-env scenarios`: list, show and check what can be played."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from sotopia_env.core.scenario import Scenario
+
+# Control characters, and those that reorder a line. Scenario text is shown, never obeyed by the terminal.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LISTED_SEEDS = 10
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+_split = click.option("--split", help="train, validation, test, or a collection's own, such as hard.")
+
+
+@click.group(invoke_without_command=True)
+@_json
+@click.pass_context
+def scenarios(context: click.Context, as_json: bool) -> None:
+    """List, show and check scenarios. With no subcommand, list the built-in ones.
+
+    A SOURCE is a game (bargain, committee?parties=5), open, an open scenario's id, a file or a folder.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(list_, as_json=as_json)
+    elif as_json:
+        context.default_map = {context.invoked_subcommand: {"as_json": True}}
+
+
+@scenarios.command("list")
+@click.argument("source", required=False)
+@_split
+@_json
+def list_(source: str | None, split: str | None, as_json: bool) -> None:
+    """List a source's scenarios, or the built-in games and the open library. A game lists its first ten seeds."""
+    from sotopia_env.scenarios.library import load_scenarios
+
+    loaded = load_scenarios("open" if source is None else source, split)
+    rows = [_summary(each) for each in (loaded[:_LISTED_SEEDS] if loaded.endless else loaded)]
+    games = _games() if source is None else []
+    if as_json:
+        click.echo(json.dumps({"games": games, "scenarios": rows, "endless": loaded.endless}))
+        return
+    if games:
+        _echo("Games, generated from a seed, with computed payoffs:")
+        _table([(game["id"], f"{game['parties']} parties", _settings(game["settings"])) for game in games])
+        _echo("\nThe open library, scored by a judge:")
+    _table([(r["id"], f"{r['parties']} parties", r["language"], ", ".join(r["tags"]) or r["setting"]) for r in rows])
+    _echo(f"Seeds 0 to {len(rows) - 1}. Every seed gives another." if loaded.endless else _counted(len(rows)))
+
+
+@scenarios.command()
+@click.argument("source")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Which scenario of the source, as in reset(seed=).")
+@click.option("--agent", help="Show only what this agent is told, such as agent_0.")
+@_split
+@_json
+def show(source: str, seed: int, agent: str | None, split: str | None, as_json: bool) -> None:
+    """Show one scenario: what each agent is told, and what only the judge sees."""
+    from sotopia_env.core import rules
+    from sotopia_env.core.errors import InputError, unknown
+    from sotopia_env.core.observation import observe
+    from sotopia_env.scenarios.library import load_scenarios
+    from sotopia_env.scenarios.stored import dump_scenario
+
+    scenario = load_scenarios(source, split).pick(seed)
+    state = rules.start(scenario, seed)
+    views = {each: observe(state, seat) for seat, each in enumerate(scenario.agents)}
+    if agent is not None:
+        if agent.lower() not in views:
+            raise InputError(f"--agent: {unknown('agent', agent, views)}")
+        views = {agent.lower(): views[agent.lower()]}
+    if as_json:
+        whole = dump_scenario(scenario) | {"briefings": {each: view["briefing"] for each, view in views.items()}}
+        click.echo(json.dumps(whole if agent is None else views[agent.lower()]))
+        return
+    _echo(f"{scenario.id}: {len(scenario.agents)} parties, {scenario.order}, {scenario.language}")
+    if scenario.images:
+        _echo(f"Every party sees {len(scenario.images)} image(s).")
+    for each, view in views.items():
+        _section(f"{each} is told", view["briefing"] + (f"\nGame: {json.dumps(view['game'])}" if view["game"] else ""))
+    if scenario.judge_notes and agent is None:
+        _section("Only the judge is told", scenario.judge_notes)
+
+
+@scenarios.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@_json
+@click.pass_context
+def check(context: click.Context, sources: tuple[str, ...], as_json: bool) -> None:
+    """Load each source and report the first fault in each. Exits 2 if any has one."""
+    results = [_checked(source) for source in sources]
+    if as_json:
+        click.echo(json.dumps({"ok": all(result["ok"] for result in results), "sources": results}))
+    for result in results:
+        if not result["ok"]:
+            _echo(f"Error: {result['error']}", err=True)
+        elif not as_json:
+            _echo(f"{result['source']}: ok, {'a game' if result['count'] is None else _counted(result['count'])}")
+    if not all(result["ok"] for result in results):
+        context.exit(2)
+
+
+def _checked(source: str) -> dict[str, Any]:
+    from sotopia_env.core import rules
+    from sotopia_env.core.errors import InputError
+    from sotopia_env.scenarios.library import load_scenarios
+
+    try:
+        loaded = load_scenarios(source)
+        for scenario in loaded[:_LISTED_SEEDS] if loaded.endless else loaded:
+            rules.payoffs(rules.start(scenario))
+    except InputError as error:
+        return {"source": source, "ok": False, "count": None, "error": str(error)}
+    return {"source": source, "ok": True, "count": None if loaded.endless else len(loaded), "error": None}
+
+
+def _games() -> list[dict[str, Any]]:
+    from sotopia_env.games.catalog import game_ids
+    from sotopia_env.scenarios.library import load_scenarios
+
+    games = {id: load_scenarios(id) for id in sorted(set(game_ids().values()))}
+    return [{"id": id, "parties": len(g.agents), "settings": g.identity()["settings"]} for id, g in games.items()]
+
+
+def _summary(scenario: Scenario) -> dict[str, Any]:
+    fields = ("id", "language", "tags", "splits", "source", "setting")
+    return {name: getattr(scenario, name) for name in fields} | {"parties": len(scenario.characters)}
+
+
+def _settings(settings: dict[str, Any]) -> str:
+    return "?" + "&".join(f"{key}={value}" for key, value in settings.items()) if settings else ""
+
+
+def _counted(count: int) -> str:
+    return f"{count} scenario{'' if count == 1 else 's'}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> None:
+    """One row a line, so that grep works. Only the last column is ever cut."""
+    cells = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for *first, last in cells:
+        shown = last if len(last) <= 70 else f"{last[:67]}..."
+        _echo("  ".join(["", *map(str.ljust, first, widths), shown]).rstrip())
+
+
+def _section(heading: str, text: str) -> None:
+    click.secho(f"\n{heading}:", bold=True)
+    _echo("\n".join(f"  {line}" for line in text.split("\n")))
+
+
+def _echo(text: str, *, err: bool = False) -> None:
+    click.echo(_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text), err=err)
