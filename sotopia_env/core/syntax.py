@@ -193,6 +193,8 @@ class _Yaml:
 
 def _not_yaml(error: Any, rows: list[str]) -> Fault:
     line = min(error.problem_mark.line + 1, len(rows))
+    if "nesting depth" in error.problem:  # the parser reads ahead, and has a limit of its own
+        return Fault(line, _TOO_DEEP)
     began = error.context_mark and error.context_mark.line + 1
     context = f" ({error.context} from line {began})" if began and began != line else ""
     tabbed = rows[line - 1].lstrip(" ").startswith("\t")

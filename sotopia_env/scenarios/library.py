@@ -61,6 +61,8 @@ def _named(spec: str) -> Scenarios:
 def _generated(game: catalog.GameClass, given: Mapping[str, str], order: str | None) -> Generated:
     parameters = inspect.signature(game.generate).parameters.values()
     settings = {each.name: each.default for each in parameters if each.default is not each.empty}
+    if order and "order" in settings:  # the game has this setting of its own
+        given, order = {**given, "order": order}, None
     settings |= read_settings(game.generate, given, game.name)
     scenarios = Generated(game, tuple(settings.items()), order=order)
     scenarios.pick(0)  # a game refuses a bad setting here, not in the middle of a run

@@ -1,9 +1,9 @@
 """The scenario of a SOTOPIA episode log, rebuilt from the log alone."""
 
 import dataclasses
-import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from sotopia_env.core.documents import Node
 from sotopia_env.core.scenario import AGENTS, MAX_AGENTS, RELATIONSHIPS, Character, Scenario
@@ -110,7 +110,8 @@ def _common_setting(record: Node, versions: Sequence[Node | None], asides: Aside
     texts = [asides.own(each, agent) for each, agent in zip(filter(None, versions), asides.agents, strict=True)]
     if len(set(texts)) == 1:
         return texts[0]
-    shared = os.path.commonprefix([f"{text} " for text in texts]).rpartition(" ")[0]
+    columns = zip(*(re.findall(r"\s*\S+", text) for text in texts), strict=False)
+    shared = "".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns))
     for agent, text in zip(asides.agents, texts, strict=True):
         asides.parts[agent].append(text[len(shared) :].strip())
     return shared
@@ -122,7 +123,7 @@ def _of(name: str, by_name: Node | None) -> Node | None:
 
 
 def _profile(name: str, background: str) -> dict[str, str]:
-    """The fields of SOTOPIA's sentence about a character. In any other wording a secret could hide, so it is private."""
+    """The fields of SOTOPIA's paragraph on a character. Any other wording could hide a secret, so it is private."""
     facts = _FACTS.match(background.removeprefix(name).lstrip())
     if not facts:
         return {"private_info": background}

@@ -22,7 +22,7 @@ def dump_scenario(scenario: Scenario) -> dict[str, Any]:
 
 
 def load_stored(stored: Mapping[str, Any]) -> Scenario:
-    values = dict(stored) | {name: tuple(stored[name]) for name in _LISTS}
+    values: dict[str, Any] = dict(stored) | {name: tuple(stored[name]) for name in _LISTS}
     values["characters"] = tuple(Character(**each) for each in stored["characters"])
     values["relationships"] = tuple(tuple(each) for each in stored["relationships"])
     values["game"] = None if stored["game"] is None else load_game(stored["game"])
