@@ -11,6 +11,7 @@ import json
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -157,7 +158,7 @@ def read_bytes(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> b
 
 def spelling(word: str) -> str:
     """The one form of a key or a fixed word: `Public Info` and `public-info` are `public_info`."""
-    return "_".join(word.lower().replace("-", " ").split())
+    return "_".join(unicodedata.normalize("NFKC", word).lower().replace("-", " ").split())
 
 
 def whole_characters(text: str) -> str:

@@ -15,7 +15,13 @@ Lines = dict[Keys, int]
 _TOO_DEEP = f"lists and mappings are nested more than {MAX_DEPTH} deep. Flatten them."
 _GAP = re.compile(r"[\s\ufeff\x1a]*")  # joining files leaves their BOMs and end marks between the records
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]|[^\s\ufeff\x1a\[\]{},:"]+')
+_FENCED = re.compile(r"(\s*+)```\w*(\n.*\n)```", re.DOTALL)
 _NUMBER_SIGN = re.compile(r" +#\d")
+_CAUSES = {
+    r"^[ \t]*+(//|/\*)": "Remove the comment: JSON has none, and YAML's start with #.",
+    r"^ *+\t": "Indent with spaces, not tabs.",
+    r"^ *+\xa0|\xa0:|:\xa0": "Replace the no-break space (U+00A0) with a plain one.",
+}
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "timestamp", "map", "seq")}
 
 
@@ -30,6 +36,8 @@ class _NotJson(Fault):
 
 def parse(text: str) -> tuple[Any, Lines | None]:
     """The value, and for YAML its lines."""
+    if fenced := _FENCED.fullmatch(text.rstrip()):  # as copied from a chat; the fence's line stays, empty
+        text = fenced[1] + fenced[2]
     if not text.startswith(("{", "["), _skip(text, 0)):
         return _Yaml(text).read()
     try:
@@ -197,8 +205,9 @@ def _not_yaml(error: Any, rows: list[str]) -> Fault:
         return Fault(line, _TOO_DEEP)
     began = error.context_mark and error.context_mark.line + 1
     context = f" ({error.context} from line {began})" if began and began != line else ""
-    tabbed = rows[line - 1].lstrip(" ").startswith("\t")
-    mend = "Indent with spaces, not tabs." if tabbed else "Check the indents, and put text that has a colon in quotes."
+    near = "\n".join(rows[max(line - 2, 0) : line])
+    causes = (mend for sign, mend in _CAUSES.items() if re.search(sign, near, re.MULTILINE))
+    mend = next(causes, "Check the indents, and put text that has a colon in quotes.")
     return Fault(line, f"this is not valid YAML: {error.problem}{context}. {mend}")
 
 

@@ -76,7 +76,7 @@ def _scored(entry: Node, *, explained: bool) -> tuple[float | None, dict[str, fl
 
 
 def _number(node: Node) -> float | None:
-    return None if node.text().lower() in ("", "nan", "none", "null") else node.number()
+    return None if node.text().lower() in ("", "nan", "none", "null", "n/a") else node.number()
 
 
 def _in_range(dimension: str, score: float) -> bool:

@@ -1,6 +1,8 @@
 """This package's own scenario format: from the records of one or more files to `Scenario`s."""
 
 import dataclasses
+import difflib
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -75,11 +77,23 @@ def _cast(members: Sequence[Node]) -> Cast:
 
 
 def _profile(node: Node) -> dict[str, str]:
-    return {key: value.text() for key, value in node.fields(CHARACTER_KEYS, required=("name",)).items()}
+    fields = node.fields(CHARACTER_KEYS, required=("name",))
+    return {key: value.text() for key, value in fields.items()} | {"name": _name(fields["name"])}
+
+
+def _name(node: Node) -> str:
+    """Names that look alike must match, whichever spaces and accent marks were typed."""
+    return " ".join(unicodedata.normalize("NFC", node.text()).split())
 
 
 def _character(node: Node, cast: Cast) -> Character:
     own = _profile(node)
+    if own["name"].casefold() not in cast and own.keys() <= {"name", "goal"}:
+        for near in difflib.get_close_matches(own["name"].casefold()[:100], cast, n=1, cutoff=0.85):
+            raise node.error(
+                f"{own['name']!r:.100} is not in the cast. Did you mean {cast[near]['name']!r}? "
+                "If this is another character, add it to the cast."
+            )
     fields = {**cast.get(own["name"].casefold(), {}), **own}
     if not fields.get("goal"):
         raise node.error(f"{own['name']!r:.100} has no 'goal'. Say what this character wants.")
@@ -131,7 +145,7 @@ def _relationships(node: Node, names: Sequence[str]) -> tuple[tuple[int, int, st
 
 
 def _seat(node: Node, names: Sequence[str]) -> int:
-    name = node.text()
+    name = _name(node)
     if name.casefold() not in names:
         raise node.error(unknown("character", name, names))
     return names.index(name.casefold())

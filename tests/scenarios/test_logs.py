@@ -127,7 +127,7 @@ def test_a_private_message_keeps_its_recipient(read):
 
 
 @pytest.mark.parametrize(
-    "failed", [0, 0.0, None, float("nan"), {}, [0, {}], {"overall_score": 0}, [0, dict.fromkeys(RANGES, 0)]]
+    "failed", [0, 0.0, None, "n/a", float("nan"), {}, [0, {}], {"overall_score": 0}, [0, dict.fromkeys(RANGES, 0)]]
 )
 def test_a_failed_judge_is_no_score(read, failed):
     (episode,) = read(NATIVE | {"rewards": [SCORES[0], failed], "reasoning": ""})
