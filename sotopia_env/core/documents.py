@@ -127,6 +127,13 @@ def read_document(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -
     return Node(value, file, (), cache(lambda: json_lines(text) if lines is None else lines))
 
 
+def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A file of keys and values as a plain dict. Two keys with one `spelling` are refused."""
+    document = read_document(path)
+    document.fields()
+    return dict(document.value)
+
+
 def read_text(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> str:
     """A UTF-8, UTF-16 or UTF-32 file's text, without its BOM, and with each line ended by a line feed."""
     data = read_bytes(path, max_bytes=max_bytes)

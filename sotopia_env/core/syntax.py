@@ -205,7 +205,7 @@ def _not_yaml(error: Any, rows: list[str]) -> Fault:
         return Fault(line, _TOO_DEEP)
     began = error.context_mark and error.context_mark.line + 1
     context = f" ({error.context} from line {began})" if began and began != line else ""
-    near = "\n".join(rows[max(line - 2, 0) : line])
+    near = "\n".join(rows[max(line - 3, 0) : line])
     causes = (mend for sign, mend in _CAUSES.items() if re.search(sign, near, re.MULTILINE))
     mend = next(causes, "Check the indents, and put text that has a colon in quotes.")
     return Fault(line, f"this is not valid YAML: {error.problem}{context}. {mend}")

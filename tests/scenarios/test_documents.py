@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sotopia_env.core.documents import read_document
+from sotopia_env.core.documents import read_document, read_mapping
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.syntax import MAX_DEPTH, Fault, json_lines, parse
 
@@ -67,6 +67,13 @@ def test_each_value_knows_its_line(read, text):
     assert (b.place[-2:], b.child(0).place[-2:]) == (":3", ":4")
 
 
+def test_a_plain_mapping(read):
+    assert read_mapping(read("Label: no\ngoal:").file) == {"Label": "no", "goal": None}
+    for text, message in [("- a", ":1: this is a list"), ("top_p: 1\nTop-P: 2", ":2: the key 'top_p' is given twice")]:
+        with pytest.raises(InputError, match=message):
+            read_mapping(read(text).file)
+
+
 def test_aliases_and_merges(read):
     assert read("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}").value["b"] == {"x": "1", "y": "3"}
 
@@ -78,7 +85,7 @@ REFUSED = {
     "json key twice": ('{"b": 1}\n{"a": 1,\n"a": 2}', ":3: the key 'a' is given twice"),
     "cut short": ('{"a": 1}\n{"a": "b', ":2: this is not valid JSON"),
     "colon": ("a: 1\nb: Say: hello", ":2: this is not valid YAML.*in quotes"),
-    "comment": ('// note\n{"a": 1}', "Remove the comment"),
+    "comment": ('// note\n{\n"a": 1}', "Remove the comment"),
     "no-break space": ("- a:\xa0b\n  c: d", ":2: .*no-break space"),
     "tab": ("a:\n\tb: 1", ":2: .*not tabs"),
     "number sign": ("a: 1\nb: Rent flat #3 cheaply", ":2: .*in quotes"),
