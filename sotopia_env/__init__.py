@@ -1,1 +1,88 @@
-"""Scored multi-turn social episodes between LLM agents."""
+"""Scored multi-turn social episodes between LLM agents, as PettingZoo and Gymnasium environments."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sotopia_env.agents.catalog import policy
+    from sotopia_env.agents.prompt import chat
+    from sotopia_env.agents.reply import read_reply
+    from sotopia_env.core.episode import Episode
+    from sotopia_env.core.errors import IllegalMove, InputError, JudgeError, ModelError, SotopiaError
+    from sotopia_env.core.game import Game, Outcome
+    from sotopia_env.core.scenario import Character, Scenario
+    from sotopia_env.envs.make import env, parallel_env
+    from sotopia_env.judges.dimensions import Dimension
+    from sotopia_env.judges.judge import Judge
+    from sotopia_env.runs.episodes import import_run, judge_run, run
+    from sotopia_env.runs.records import export, read_episodes
+    from sotopia_env.scenarios.library import load_scenarios
+
+__all__ = [
+    "Character",
+    "Dimension",
+    "Episode",
+    "Game",
+    "IllegalMove",
+    "InputError",
+    "Judge",
+    "JudgeError",
+    "ModelError",
+    "Outcome",
+    "Scenario",
+    "SotopiaError",
+    "chat",
+    "env",
+    "export",
+    "import_run",
+    "judge_run",
+    "load_scenarios",
+    "parallel_env",
+    "policy",
+    "read_episodes",
+    "read_reply",
+    "run",
+]
+
+# Each name is imported when first used, which keeps this import and `--help` quick.
+_HOMES = {
+    "agents.catalog": ("policy",),
+    "agents.prompt": ("chat",),
+    "agents.reply": ("read_reply",),
+    "core.episode": ("Episode",),
+    "core.errors": ("IllegalMove", "InputError", "JudgeError", "ModelError", "SotopiaError"),
+    "core.game": ("Game", "Outcome"),
+    "core.scenario": ("Character", "Scenario"),
+    "envs.make": ("env", "parallel_env"),
+    "judges.dimensions": ("Dimension",),
+    "judges.judge": ("Judge",),
+    "runs.episodes": ("import_run", "judge_run", "run"),
+    "runs.records": ("export", "read_episodes"),
+    "scenarios.library": ("load_scenarios",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("sotopia-env")
+    for module, names in _HOMES.items():
+        if name in names:
+            found = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _register() -> None:
+    import gymnasium
+    import pettingzoo
+
+    gymnasium.register("sotopia_env/Social-v0", "sotopia_env.envs.single:SingleAgentEnv")
+    pettingzoo.register("aec", "sotopia_env/Social-v0", "sotopia_env.envs.make:env")
+    pettingzoo.register("parallel", "sotopia_env/Social-v0", "sotopia_env.envs.make:parallel_env")
+
+
+_register()

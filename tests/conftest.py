@@ -14,3 +14,39 @@ def data():
     if not DATA.is_dir():
         pytest.skip(f"the public data sets are not in {DATA}")
     return DATA
+
+
+@pytest.fixture
+def serve():
+    """Starts scripted chat servers, and stops them after the test."""
+    from tests.chat_server import ChatServer
+
+    servers = []
+
+    def start(*arguments, **settings):
+        servers.append(ChatServer(*arguments, **settings))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("sotopia_env.models.session.FIRST_BACKOFF", 0.001)
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and checks its exit status."""
+    from click.testing import CliRunner
+
+    from sotopia_env.cli import main
+
+    def invoke(*arguments, exits=0, **settings):
+        result = CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False, **settings)
+        assert result.exit_code == exits, result.output
+        return result
+
+    return invoke

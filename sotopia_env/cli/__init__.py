@@ -1,1 +1,39 @@
-"""The command line. It parses and prints; what it does is one library call."""
+"""The command line. It parses and prints; what it does is one library call, imported only when needed."""
+
+import warnings
+from typing import Any
+
+import click
+
+from sotopia_env.cli import live, runs, scenarios
+from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
+from sotopia_env.core.transcript import printable
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Exit 2 for what the user must change, and 1 for what the same command may get past."""
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except SotopiaError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, (InputError, FatalModelError)) else 1)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {printable(str(message))}", err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="sotopia-env")
+def main() -> None:
+    """Scored social episodes between LLM agents.
+
+    Exit status: 0 done; 1 some work failed, and the same command retries it; 2 bad input.
+    """
+
+
+for _command in (live.demo, live.play, scenarios.scenarios, runs.run, runs.judge, runs.export, runs.import_):
+    main.add_command(_command)

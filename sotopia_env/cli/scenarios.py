@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from sotopia_env.cli import options
+from sotopia_env.core.transcript import printable
+
 if TYPE_CHECKING:
     from sotopia_env.core.scenario import Scenario
 
-# Control characters, and those that reorder a line. Scenario text is shown, never obeyed by the terminal.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LISTED_SEEDS = 10
-
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-_split = click.option("--split", help="train, validation, test, or a collection's own, such as hard.")
 
 
 @click.group(invoke_without_command=True)
-@_json
+@options.as_json
 @click.pass_context
 def scenarios(context: click.Context, as_json: bool) -> None:
     """List, show and check scenarios. With no subcommand, list the built-in ones.
@@ -36,8 +33,8 @@ def scenarios(context: click.Context, as_json: bool) -> None:
 
 @scenarios.command("list")
 @click.argument("source", required=False)
-@_split
-@_json
+@options.split
+@options.as_json
 def list_(source: str | None, split: str | None, as_json: bool) -> None:
     """List a source's scenarios, or the built-in games and the open library. A game lists its first ten seeds."""
     from sotopia_env.scenarios.library import load_scenarios
@@ -60,8 +57,8 @@ def list_(source: str | None, split: str | None, as_json: bool) -> None:
 @click.argument("source")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Which scenario of the source, as in reset(seed=).")
 @click.option("--agent", help="Show only what this agent is told, such as agent_0.")
-@_split
-@_json
+@options.split
+@options.as_json
 def show(source: str, seed: int, agent: str | None, split: str | None, as_json: bool) -> None:
     """Show one scenario: what each agent is told, and what only the judge sees."""
     from sotopia_env.core import rules
@@ -92,7 +89,7 @@ def show(source: str, seed: int, agent: str | None, split: str | None, as_json: 
 
 @scenarios.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@_json
+@options.as_json
 @click.pass_context
 def check(context: click.Context, sources: tuple[str, ...], as_json: bool) -> None:
     """Load each source and report the first fault in each. Exits 2 if any has one."""
@@ -158,4 +155,4 @@ def _section(heading: str, text: str) -> None:
 
 
 def _echo(text: str, *, err: bool = False) -> None:
-    click.echo(_CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text), err=err)
+    click.echo(printable(text), err=err)

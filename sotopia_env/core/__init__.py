@@ -1,1 +1,1 @@
-"""Immutable values and the pure rules over them. No model, clock or global random state is in here."""
+"""Immutable values and the pure rules over them. No model, clock, file or global random state is in here."""

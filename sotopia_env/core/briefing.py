@@ -25,7 +25,7 @@ def profile(character: Character, *, close: bool) -> str:
     age = character.age and f"age {character.age}"
     facts = ", ".join(filter(None, (age, character.gender, character.pronouns, character.occupation)))
     head = f"{character.name} ({facts})." if facts else f"{character.name}."
-    return " ".join(filter(None, (head, character.public_info, close and character.personality_and_values)))
+    return " ".join(filter(None, (head, character.public_info, character.personality_and_values if close else "")))
 
 
 def briefing(scenario: Scenario, seat: int) -> str:

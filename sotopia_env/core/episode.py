@@ -42,7 +42,8 @@ class Episode:
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any], scenario: Scenario) -> "Episode":
-        return cls(**{name: record[name] for name in _FIELDS if name in record} | {"scenario": scenario})
+        values: dict[str, Any] = {name: record[name] for name in _FIELDS} | {"scenario": scenario}
+        return cls(**values)
 
     def rounds(self) -> Iterator[dict[int, Action]]:
         """The attempted actions by seat, a round at a time. Only simultaneous play has more than one in a round."""
@@ -77,7 +78,7 @@ def record(state: State, *, id: str = "", agents: Mapping[str, str] | None = Non
         turns=[turn_record(turn) for turn in state.turns],
         rewards=dict(zip(seats, map(float, outcome.payoffs), strict=True)) if outcome else dict.fromkeys(seats),
         scores={agent: {"points": float(outcome.points[s])} if outcome else {} for s, agent in enumerate(seats)},
-        metrics={name: None if v is None else float(v) for name, v in outcome.metrics.items()} if outcome else {},
+        metrics={name: _plain(value) for name, value in outcome.metrics.items()} if outcome else {},
         error=error,
     )
 
@@ -96,6 +97,11 @@ def turn_record(turn: Turn) -> dict[str, Any]:
     if info:
         entry["info"] = dict(info)
     return entry
+
+
+def _plain(metric: float | None) -> float | None:
+    """True and false stay so, since a summary treats them as a rate."""
+    return metric if metric is None or isinstance(metric, bool) else float(metric)
 
 
 def _attempted(turn: Mapping[str, Any]) -> Action:

@@ -34,6 +34,10 @@ class PolicyError(SotopiaError):
     """A user's policy raised, hung, or returned something that is not an action."""
 
 
+class RunStopped(SotopiaError):
+    """A run must stop short: a cap, Ctrl-C, a full disk or a server that is down. Running it again goes on."""
+
+
 def unknown(what: str, given: object, known: Iterable[str]) -> str:
     """A sentence that names an unknown word, and the nearest known one or else all of them."""
     names = list(known)

@@ -9,9 +9,9 @@ from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.game import Game
-from sotopia_env.core.locate import load_python, plugins
 from sotopia_env.core.scenario import Scenario
 from sotopia_env.core.seeds import derive, digest
+from sotopia_env.inputs.locate import load_python, plugins
 
 SPLITS = ("train", "validation", "test")
 _TENTHS = (*["train"] * 8, "validation", "test")

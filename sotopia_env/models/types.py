@@ -84,5 +84,9 @@ class Transient(ModelError):
         self.retry_after = retry_after
 
 
+class Unreachable(Transient):
+    """Nothing answers at the address. If that lasts, the run stops instead of failing episode after episode."""
+
+
 class ContextOverflow(ModelError):
     """The prompt and the reply do not fit in the model's context."""

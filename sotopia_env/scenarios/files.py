@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sotopia_env.core.documents import Node, read_document
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import Scenario
+from sotopia_env.inputs.documents import Node, read_document
 from sotopia_env.scenarios import sotopia
 from sotopia_env.scenarios.schema import read_scenarios
 

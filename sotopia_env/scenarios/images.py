@@ -4,8 +4,8 @@ import base64
 import re
 from pathlib import Path
 
-from sotopia_env.core.documents import MEGABYTE, Node, read_bytes
 from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.documents import MEGABYTE, Node, read_bytes
 
 MAX_IMAGES = 8
 MAX_IMAGE_BYTES = 5 * MEGABYTE

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.locate import content
 from sotopia_env.core.scenario import ORDERS, Scenario
-from sotopia_env.core.spec import read_settings, split_spec
 from sotopia_env.games import catalog
+from sotopia_env.inputs.locate import content
+from sotopia_env.inputs.spec import read_settings, split_spec
 from sotopia_env.scenarios.sequences import Collection, Generated, Scenarios
 
 __all__ = ["Scenarios", "Source", "load_scenarios"]

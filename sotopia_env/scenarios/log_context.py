@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
-from sotopia_env.core.documents import Node
 from sotopia_env.core.scenario import AGENTS, MAX_AGENTS, RELATIONSHIPS, Character, Scenario
 from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.documents import Node
 from sotopia_env.scenarios.log_turns import ENVIRONMENT, Message, read_dialogue
 from sotopia_env.scenarios.markup import JUDGE, Asides
 from sotopia_env.scenarios.schema import build

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from sotopia_env.core.documents import Node, spelling
+from sotopia_env.inputs.documents import Node, spelling
 from sotopia_env.scenarios.sotopia import decoded
 
 RANGES = {

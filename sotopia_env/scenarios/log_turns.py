@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sotopia_env.core.action import ACT, GESTURE, LEAVE, PASS, SPEAK, Action, as_action
-from sotopia_env.core.documents import Node, whole_characters
+from sotopia_env.inputs.documents import Node, whole_characters
 from sotopia_env.scenarios.sotopia import decoded
 
 ENVIRONMENT = "Environment"

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from sotopia_env.core import rules
-from sotopia_env.core.documents import MEGABYTE, Node, read_document, spelling
 from sotopia_env.core.episode import COMPLETE, Episode, record
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import LEFT, STALLED, TURN_LIMIT
+from sotopia_env.inputs.documents import MEGABYTE, Node, read_document, spelling
 from sotopia_env.scenarios import casino
 from sotopia_env.scenarios.log_context import read_context, read_names
 from sotopia_env.scenarios.log_scores import read_reasons, read_scores

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sotopia_env.core.documents import Node
 from sotopia_env.core.scenario import AGENTS
+from sotopia_env.inputs.documents import Node
 
 EVERYONE, JUDGE = "everyone", "environment"
 

@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sotopia_env.core.documents import Node, spelling
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import MAX_AGENTS, ORDERS, RELATIONSHIPS, Character, Scenario
+from sotopia_env.inputs.documents import Node, spelling
 from sotopia_env.scenarios.images import read_images
 
 CHARACTER_KEYS = tuple(each.name for each in dataclasses.fields(Character))

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from sotopia_env.core.documents import Node, read_text, spelling
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import AGENTS, MAX_AGENTS, Character, Scenario
+from sotopia_env.inputs.documents import Node, read_text, spelling
 from sotopia_env.scenarios.markup import JUDGE, Asides
 from sotopia_env.scenarios.schema import build, read_relationship, refuse_repeats
 

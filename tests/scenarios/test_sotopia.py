@@ -3,9 +3,9 @@ import json
 import pytest
 
 from sotopia_env.core import rules
-from sotopia_env.core.documents import Node, read_document
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import observe
+from sotopia_env.inputs.documents import Node, read_document
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.scenarios.markup import by_reader
 from sotopia_env.scenarios.sotopia import find_profiles

@@ -1,14 +1,16 @@
 """Rule-based players. Each is a pure function of the observation, and draws only on its `seed`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from sotopia_env.agents.scripted import bargain, committee, mutual_friend, open_scenario, random_play, split
 from sotopia_env.agents.scripted.styles import STYLES, Reply
+from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation
+from sotopia_env.models.session import Session
 
-__all__ = ["STYLES", "player"]
+__all__ = ["STYLES", "load", "player"]
 
 _GAMES = {"bargain": bargain.act, "split": split.act, "mutual_friend": mutual_friend.act, "committee": committee.act}
 
@@ -18,6 +20,17 @@ def player(style: str) -> Callable[[Observation], Reply]:
     if style not in STYLES:
         raise InputError(unknown("scripted player", style, STYLES))
     return random_play.act if style == "random" else partial(_act, style)
+
+
+def load(name: str, settings: Mapping[str, str]) -> Agent:
+    style = name.partition(":")[2].lower()
+    for key in settings:
+        raise InputError(f"{name}: {unknown('setting', key, ['label'])}")
+    return Agent(partial(_start, player(style)), partial(dict, policy=f"scripted:{style}"))
+
+
+def _start(policy: Callable[[Observation], Reply], session: Session) -> Callable[[Observation], Reply]:
+    return policy
 
 
 def _act(style: str, observation: Observation) -> Reply:

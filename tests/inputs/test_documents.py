@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sotopia_env.core.documents import read_document, read_mapping
 from sotopia_env.core.errors import InputError
-from sotopia_env.core.syntax import MAX_DEPTH, Fault, json_lines, parse
+from sotopia_env.inputs.documents import read_document
+from sotopia_env.inputs.syntax import MAX_DEPTH, Fault, json_lines, parse
 
 
 @pytest.fixture
@@ -68,10 +68,10 @@ def test_each_value_knows_its_line(read, text):
 
 
 def test_a_plain_mapping(read):
-    assert read_mapping(read("Label: no\ngoal:").file) == {"Label": "no", "goal": None}
+    assert {key: node.value for key, node in read("Label: no\ngoal:").fields().items()} == {"label": "no"}
     for text, message in [("- a", ":1: this is a list"), ("top_p: 1\nTop-P: 2", ":2: the key 'top_p' is given twice")]:
         with pytest.raises(InputError, match=message):
-            read_mapping(read(text).file)
+            read(text).fields()
 
 
 def test_aliases_and_merges(read):

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.syntax import Fault, Keys, json_lines, parse
+from sotopia_env.inputs.syntax import Fault, Keys, json_lines, parse
 
 MEGABYTE = 2**20
 MAX_BYTES = 16 * MEGABYTE
@@ -125,13 +125,6 @@ def read_document(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -
         raise InputError(f"{file}:{fault.line}: {fault.problem}") from None
     # Python's JSON parser is fast and keeps no lines, so they are found only if a message needs one.
     return Node(value, file, (), cache(lambda: json_lines(text) if lines is None else lines))
-
-
-def read_mapping(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """A file of keys and values as a plain dict. Two keys with one `spelling` are refused."""
-    document = read_document(path)
-    document.fields()
-    return dict(document.value)
 
 
 def read_text(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> str:

@@ -1,0 +1,3 @@
+from sotopia_env.cli import main
+
+main()

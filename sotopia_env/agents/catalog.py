@@ -1,0 +1,77 @@
+"""From an agent string, or a callable, to an agent."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sotopia_env.agents import human, llm, user
+from sotopia_env.agents.types import Agent, Policy
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.observation import Observation
+from sotopia_env.core.scenario import SEATS
+from sotopia_env.inputs.locate import plugins
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.presets import expand, prefix_of, preset_file
+from sotopia_env.models.session import Session
+
+AgentLike = str | Callable[..., Any] | Agent
+Seating = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
+
+
+def load_agent(given: AgentLike) -> Agent:
+    if isinstance(given, Agent):
+        return given
+    if isinstance(given, BlockingPolicy):
+        return given.agent
+    if callable(given):
+        return user.from_callable(given)
+    if not isinstance(given, str):
+        raise InputError(f"an agent is a string or a callable, not {given!r:.100}.")
+    name, settings = expand(given)
+    label = settings.pop("label", given.strip())
+    prefix = prefix_of(name)
+    load = plugins("agents")[prefix].load() if prefix else human.load if name.lower() == "human" else llm.load
+    try:
+        agent: Agent = load(name, settings)
+    except InputError as error:
+        if preset := preset_file(given):
+            raise InputError(f"{preset}: {error}") from None
+        raise
+    return replace(agent, label=label, spec=given.strip())
+
+
+def seat_agents(given: Seating, seats: Sequence[str]) -> dict[str, Agent]:
+    """An agent for each seat. A list fills the seats in order, and its last one fills the rest."""
+    if isinstance(given, Mapping):
+        if not set(seats) <= given.keys() <= SEATS.keys():
+            raise InputError(
+                f"agents are given for {', '.join(map(str, given))}. Give one for each of {', '.join(seats)}."
+            )
+        return {seat: load_agent(given[seat]) for seat in seats}
+    listed = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    if not 1 <= len(listed) <= len(seats):
+        raise InputError(f"{len(listed)} agents are given for {len(seats)} seats. Give 1 to {len(seats)}.")
+    agents = [load_agent(each) for each in listed]
+    return {seat: agents[min(index, len(agents) - 1)] for index, seat in enumerate(seats)}
+
+
+class BlockingPolicy:
+    """A policy for a plain loop. In async code, `await policy.act(observation)` lets calls overlap."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self._policy: Policy = agent.start(Session())
+
+    def __call__(self, observation: Observation) -> Any:
+        action = self._policy(observation)
+        return wait(action) if inspect.isawaitable(action) else action
+
+    async def act(self, observation: Observation) -> Any:
+        action = self._policy(observation)
+        return await action if inspect.isawaitable(action) else action
+
+
+def policy(agent: AgentLike) -> BlockingPolicy:
+    """The policy that an agent string names: call it with an observation, and get an action."""
+    return BlockingPolicy(load_agent(agent))

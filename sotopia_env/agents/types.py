@@ -1,0 +1,26 @@
+"""A policy acts in one episode. An agent is the recipe for one, and can be stored or sent to another machine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sotopia_env.core.observation import Observation
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+
+Policy = Callable[[Observation], Any]
+"""From an observation to an action, or to an awaitable of one."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    """What a prefix's entry point returns, given the name and its settings."""
+
+    start: Callable[[Session], Policy]
+    """A new policy, for one episode or rollout."""
+    identity: Callable[[], Mapping[str, Any]]
+    """What decides how it plays. A run is not resumed if this has changed."""
+    models: tuple[Model, ...] = ()
+    label: str = ""
+    spec: str | None = None
+    """The string that names it again, if there is one."""

@@ -1,0 +1,138 @@
+"""A user's own policy: any callable, sync or async, or a class of them."""
+
+import asyncio
+import contextlib
+import hashlib
+import inspect
+import json
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.agents.types import Agent, Policy
+from sotopia_env.core.action import as_action
+from sotopia_env.core.errors import InputError, PolicyError
+from sotopia_env.core.observation import Observation
+from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.locate import load_python
+from sotopia_env.inputs.spec import read_settings
+from sotopia_env.models.session import Session
+
+
+@dataclass(frozen=True)
+class UserPolicy:
+    target: Callable[..., Any]
+    reference: str | None = None
+    """The `FILE_OR_MODULE:ATTR` that named it, if it was named."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def identity(self) -> dict[str, Any]:
+        content = _hash_source(self.target, self.reference)
+        return {"policy": self.reference or name_of(self.target), "content": content, "settings": dict(self.settings)}
+
+    def start(self, session: Session) -> Policy:
+        target = self.target
+        build = partial(target, **self.settings)
+        if session.ledger is None:  # in the user's own loop, its errors and its pace are the user's
+            return build() if inspect.isclass(target) else build
+        if not inspect.isclass(target):
+            return partial(_remembered, session, build)
+        instance: list[Policy] = []
+
+        # An instance may keep state, so a resumed episode calls it again from the start.
+        async def act(observation: Observation) -> Any:
+            if not instance:
+                instance.append(await _guarded(session, build))
+            return await _guarded(session, instance[0], observation)
+
+        return act
+
+
+def load(name: str, settings: Mapping[str, str]) -> Agent:
+    reference = name.partition(":")[2]
+    target = load_python(reference)
+    if not callable(target):
+        raise InputError(f"{name} is a {type(target).__name__}. Name a function or class that takes an observation.")
+    user = UserPolicy(target, reference, read_settings(target, settings, name) if settings else {})
+    return Agent(user.start, user.identity)
+
+
+def from_callable(policy: Callable[..., Any]) -> Agent:
+    user = UserPolicy(policy)
+    return Agent(user.start, user.identity, label=name_of(policy))
+
+
+def name_of(policy: Any) -> str:
+    return str(getattr(getattr(policy, "func", policy), "__name__", type(policy).__name__))
+
+
+async def _remembered(session: Session, policy: Policy, observation: Observation) -> Any:
+    """A function's action is stored like a model's reply, since it may have paid for one."""
+    assert session.ledger is not None
+    key = digest("action", observation["agent"], observation["turn"], observation["seed"], observation["history"])
+    if key in session.known:
+        return session.known[key]
+    action = as_action(await _guarded(session, policy, observation))._asdict()
+    await session.ledger.keep(key, "", action)
+    return action
+
+
+async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a user's code so that neither an error, a block nor a hang in it reaches other episodes."""
+    limit = asyncio.timeout(session.timeout)
+    try:
+        async with limit:
+            result = call(*arguments) if inspect.iscoroutinefunction(call) else await _in_thread(call, *arguments)
+            result = await result if inspect.isawaitable(result) else result
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if task and task.cancelling():
+            raise
+        if limit.expired():
+            raise PolicyError(
+                f"the policy did not act in {session.timeout:g} s. If it is slow, raise the timeout."
+            ) from None
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}"
+        raise PolicyError(f"the policy raised {type(error).__name__}: {error} ({place})") from error
+    if arguments:
+        try:
+            json.dumps(as_action(result).info)
+        except (InputError, TypeError, ValueError) as error:
+            raise PolicyError(f"the policy's action cannot be used: {error}") from None
+    return result
+
+
+def _in_thread(call: Callable[..., Any], *arguments: Any) -> "asyncio.Future[Any]":
+    """A daemon thread, unlike an executor's, can be left behind if the call never returns."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(call(*arguments))
+        except BaseException as error:
+            # asyncio cannot carry these two through a future
+            awkward = isinstance(error, StopIteration) or not isinstance(error, Exception)
+            future.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__) if awkward else error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return asyncio.wrap_future(future)
+
+
+def _hash_source(target: Any, reference: str | None) -> str | None:
+    """Of a named policy's whole file; of a passed one's own code, since its script is edited between runs."""
+    target = getattr(target, "func", target)
+    code = target if inspect.isclass(target) or inspect.isroutine(target) else type(target)
+    with contextlib.suppress(OSError, TypeError):
+        where = (reference or "").rpartition(":")[0]
+        file = where if where.endswith(".py") else where and inspect.getfile(sys.modules[where])
+        source = Path(file).read_bytes() if file else inspect.getsource(code).encode()
+        return hashlib.sha256(source).hexdigest()
+    return None

@@ -1,0 +1,90 @@
+"""Options that several commands share, so that each has one name and one meaning."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.transcript import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from sotopia_env.judges.judge import Judge
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+COUNT = click.IntRange(min=1)
+
+
+def _all_of(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
+out = click.option("--out", required=True, metavar="DIR", help="The run's folder. The same command resumes it.")
+split = click.option("--split", metavar="NAME", help="train, validation, test, or a collection's own, such as hard.")
+seed = click.option("--seed", default=0, help="Every other seed is derived from this one.")
+
+scenario = _all_of(
+    click.option("--scenario", default="bargain", metavar="S", help="A game, `open`, a file or a folder."),
+    split,
+    click.option("--max-turns", default=20, type=COUNT, help="All agents' turns count."),
+)
+judging = _all_of(
+    click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Repeat it for a panel."),
+    click.option("--dimensions", metavar="LIST_OR_FILE", help="Such as goal=2,secret. The default is SOTOPIA's seven."),
+    click.option("--samples", default=1, type=COUNT, help="Samples from each judge."),
+)
+running = _all_of(
+    click.option("--concurrency", default=16, type=COUNT, help="Jobs in flight at once."),
+    click.option("--timeout", default=120.0, help="Seconds for one request, or one action of your own policy."),
+    click.option("--retries", default=8, help="Further attempts at a request that failed."),
+    click.option("--rate", type=float, help="At most this many requests a minute."),
+    click.option("--max-calls", type=int, help="Stop once this command has had this many replies."),
+    click.option("--max-tokens", type=int, help="Stop once this command has used this many tokens."),
+    click.option("--max-cost", type=float, help="Stop once this command has spent this many dollars."),
+    click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
+)
+
+
+def make_judge(judges: Sequence[str], dimensions: str | None, samples: int) -> Judge | None:
+    from sotopia_env.judges.judge import Judge
+
+    if not judges and (dimensions or samples > 1):
+        raise InputError("--dimensions and --samples are a judge's. Add --judge MODEL.")
+    return Judge(judges, dimensions, samples) if judges else None
+
+
+def finish(
+    summary: Mapping[str, Any],
+    draw: Callable[[Mapping[str, Any]], RenderableType],
+    as_json: bool,
+    *,
+    retry: bool = True,
+) -> None:
+    """Print a summary, and exit 1 if the same command has work left to do."""
+    if as_json:
+        click.echo(json.dumps(summary, allow_nan=False))
+    else:
+        from rich import get_console
+
+        get_console().print(draw(summary))
+    if retry and (summary["stopped"] or summary["errors"]):
+        cause = (
+            f"Stopped: {summary['stopped']}"
+            if summary["stopped"]
+            else f"Some work failed: {next(iter(summary['errors']))}"
+        )
+        click.echo(f"{printable(cause)}\nFinished work is kept, and the same command goes on from it.", err=True)
+        sys.exit(1)

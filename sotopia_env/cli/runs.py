@@ -1,0 +1,61 @@
+"""The commands that make and read runs."""
+
+import json
+from typing import Any
+
+import click
+
+from sotopia_env.cli import options
+
+
+@click.command()
+@options.scenario
+@click.option("--agent", "agents", multiple=True, required=True, help="Fills the next seat; the last fills the rest.")
+@click.option("--episodes", default=10, type=options.COUNT, help="Asking for more extends a run.")
+@options.seed
+@options.out
+@options.judging
+@options.running
+@options.as_json
+def run(judges: tuple[str, ...], dimensions: str | None, samples: int, as_json: bool, **settings: Any) -> None:
+    """Play episodes and store them."""
+    from sotopia_env.display.summary import run_summary
+    from sotopia_env.runs.episodes import run
+
+    options.finish(run(judge=options.make_judge(judges, dimensions, samples), **settings), run_summary, as_json)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@options.out
+@options.judging
+@options.running
+@options.as_json
+def judge(judges: tuple[str, ...], dimensions: str | None, samples: int, as_json: bool, **settings: Any) -> None:
+    """Score a stored run with another judge, as a new run."""
+    from sotopia_env.display.summary import run_summary
+    from sotopia_env.runs.episodes import judge_run
+
+    options.finish(judge_run(judge=options.make_judge(judges, dimensions, samples), **settings), run_summary, as_json)
+
+
+@click.command("import")
+@click.argument("file")
+@options.out
+@options.as_json
+def import_(file: str, out: str, as_json: bool) -> None:
+    """Make a run of SOTOPIA episode logs or CaSiNo dialogues."""
+    from sotopia_env.display.summary import run_summary
+    from sotopia_env.runs.episodes import import_run
+
+    options.finish(import_run(file, out), run_summary, as_json, retry=False)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+def export(folder: str) -> None:
+    """Print a run's episodes as JSON, one a line."""
+    from sotopia_env.runs.records import export
+
+    for episode in export(folder):
+        print(json.dumps(episode))

@@ -1,0 +1,50 @@
+"""A turn as one line of text, the same for agents and judges. Speech is quoted, so it cannot forge another line."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from sotopia_env.core.action import ACT, GESTURE, INVALID, LEAVE, PASS, Move
+
+TYPE_TAGS = {GESTURE: "gesture", ACT: "action", PASS: "pass", LEAVE: "leave", INVALID: "pass"}
+# What JSON leaves bare but a reader could take for a new line or a chat template's token, and lone surrogates.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]|<(?=[|｜])")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def quote(text: str) -> str:
+    """Text as a JSON string on one line, from which it can be read back unchanged."""
+    return _UNSAFE.sub(_escape, json.dumps(text, ensure_ascii=False))
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal: control characters are spelled out."""
+    return _CONTROLS.sub(_escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def move_tag(move: Move) -> str:
+    """`[accept]`, `[offer 50]`, or with several fields `[offer food=2 water=1]`."""
+    fields = [f"{name}={value}" if len(move) > 2 else str(value) for name, value in move.items() if name != "kind"]
+    return f"[{' '.join((move['kind'], *fields))}]"
+
+
+def tags(turn: Mapping[str, Any], names: Mapping[str, str]) -> list[str]:
+    """Everything about a turn but its speaker and its words."""
+    found = [move_tag(turn["move"])] if turn.get("move") else []
+    if turn["type"] in TYPE_TAGS:
+        found.append(f"[{TYPE_TAGS[turn['type']]}]")
+    if turn.get("to"):
+        found.append(f"[to {', '.join(names[agent] for agent in turn['to'])}]")
+    return found
+
+
+def line(turn: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    """For example: `Bo [offer 50]: "Fifty, and not a cent more."`"""
+    marks = tags(turn, names)
+    head = " ".join((names[turn["agent"]], *marks))
+    return f"{head}: {quote(turn['text'])}" if turn["text"] or not marks else head

@@ -1,0 +1,83 @@
+"""An episode as an onlooker sees it, private messages and goals included."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from sotopia_env.core.action import INVALID
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.scenario import SEATS, Scenario
+from sotopia_env.core.transcript import printable, tags
+
+COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red", "bright_cyan", "bright_magenta")
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(printable(str(text)), style)
+
+
+def number(value: float | None) -> str:
+    return "no score" if value is None else f"{value:.2f}"
+
+
+def speaker(scenario: Scenario, agent: str) -> Text:
+    return plain(scenario.characters[SEATS[agent]].name, f"bold {COLOURS[SEATS[agent]]}")
+
+
+def opening(scenario: Scenario) -> RenderableType:
+    goals = [
+        Text.assemble(speaker(scenario, agent), ": ", plain(character.goal, "dim"))
+        for agent, character in zip(scenario.agents, scenario.characters, strict=True)
+    ]
+    return Panel(Group(plain(scenario.setting), *goals), title=plain(scenario.id), title_align="left")
+
+
+def words(scenario: Scenario, turn: Mapping[str, Any]) -> Text:
+    """A turn's tags, its speech, and what went wrong with it."""
+    names = {agent: character.name for agent, character in zip(scenario.agents, scenario.characters, strict=True)}
+    parts = [] if turn["type"] == INVALID else [plain(tag, "bold") for tag in tags(turn, names)]
+    if turn["text"]:
+        parts.append(plain(turn["text"]))
+    if turn.get("info", {}).get("finish") == "length":
+        parts.append(plain("(cut short)", "dim"))
+    if turn.get("error"):
+        parts.append(plain(f"({'invalid' if turn['type'] == INVALID else 'void move'}: {turn['error']})", "red"))
+    return Text(" ").join(parts)
+
+
+def turn_row(scenario: Scenario, turn: Mapping[str, Any]) -> RenderableType:
+    """The words have a column of their own, so that a new line in them cannot pass for another speaker."""
+    row = Table.grid(padding=(0, 2))
+    row.add_column(width=min(20, max(plain(each.name).cell_len for each in scenario.characters)), justify="right")
+    row.add_column(overflow="fold")
+    row.add_row(speaker(scenario, turn["agent"]), words(scenario, turn))
+    return row
+
+
+def ending(episode: Episode) -> RenderableType:
+    dimensions = list(dict.fromkeys(name for scores in episode.scores.values() for name in scores))
+    table = Table(title=plain(f"Ended: {episode.stop_reason}"), title_justify="left", min_width=30)
+    table.add_column("")
+    for agent in episode.rewards:
+        table.add_column(speaker(episode.scenario, agent), justify="right")
+    label = "payoff (0-10)" if episode.scenario.game else "reward"
+    table.add_row(label, *map(number, episode.rewards.values()), style="bold")
+    for name in dimensions:
+        table.add_row(plain(name), *(number(episode.scores[agent].get(name)) for agent in episode.rewards))
+    return Group(table, plain(episode.error, "red")) if episode.error else table
+
+
+def whole(episode: Episode) -> Group:
+    rows = [turn_row(episode.scenario, turn) for turn in episode.turns]
+    return Group(opening(episode.scenario), *rows, *([ending(episode)] if episode.stop_reason else []))
+
+
+def as_ansi(renderable: RenderableType) -> str:
+    buffer = io.StringIO()
+    Console(file=buffer, force_terminal=True, force_jupyter=False, width=100).print(renderable)
+    return buffer.getvalue()

@@ -1,0 +1,93 @@
+"""PettingZoo's turn-by-turn view."""
+
+import copy
+from typing import Any
+
+from pettingzoo import AECEnv
+
+from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.scenario import AGENTS, SEATS
+from sotopia_env.envs.base import RENDER_MODES, Info, SeatSpaces, View
+
+
+class SocialEnv(View, SeatSpaces, AECEnv[str, Observation, Any]):
+    """Rewards come at the end. An agent that left stays in `agents`, never selected, until it is paid with the rest."""
+
+    metadata = {"name": "sotopia_env_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.possible_agents = list(self.scenarios.agents)
+        self.agent_selection = AGENTS[0]
+        self._spaces = {}
+        self._seat([])
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        state = self._begin(seed)
+        self._seat(list(state.setup.scenario.agents))
+        self.agent_selection = AGENTS[state.seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        state = self.state()
+        if agent not in state.setup.scenario.agents:
+            raise InputError(unknown("agent", agent, state.setup.scenario.agents))
+        return observe(state, SEATS[agent])
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Info]:
+        agent = self.agent_selection
+        if not self.agents:
+            raise InputError("no episode is under way. Call reset().")
+        seen = self.observe(agent) if observe else None
+        return seen, self._cumulative_rewards[agent], self.terminations[agent], False, self.infos[agent]
+
+    def step(self, action: Any) -> None:
+        state = self._state
+        if state is None or not self.agents:
+            raise InputError("no episode is under way. Call reset().")
+        if state.stop_reason:
+            self._retire(action)
+            return
+        state = self._state = rules.step(state, as_action(action))
+        if state.stop_reason:
+            self.agent_selection = self.agents[0]
+            self.terminations = dict.fromkeys(self.agents, True)
+            self._settle(self.judge)
+        else:
+            self.agent_selection = AGENTS[state.seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def _retire(self, action: Any) -> None:
+        agent = self.agent_selection
+        if action is not None:
+            raise InputError(f"{agent} is terminated, so its only action is None.")
+        self.agents.remove(agent)
+        del self.terminations[agent], self.truncations[agent], self._cumulative_rewards[agent], self.infos[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+    def _seat(self, agents: list[str]) -> None:
+        self.agents = agents
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos = {agent: {} for agent in agents}
+
+    def _pay(self, rewards: dict[str, float], infos: dict[str, Info]) -> None:
+        self.rewards = {agent: rewards[agent] for agent in self.agents}
+        self._cumulative_rewards = self.rewards.copy()
+        self.infos = {agent: infos[agent] for agent in self.agents}
+
+    def _part_from_parent(self) -> None:
+        self.possible_agents, self.agents = self.possible_agents.copy(), self.agents.copy()
+        self.rewards, self._cumulative_rewards = self.rewards.copy(), self._cumulative_rewards.copy()
+        self.terminations, self.truncations = self.terminations.copy(), self.truncations.copy()
+        self.infos = {agent: copy.deepcopy(info) if info else {} for agent, info in self.infos.items()}
+        self._copy_spaces()

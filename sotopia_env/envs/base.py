@@ -1,0 +1,162 @@
+"""What the three views share: the current state, and how an episode is begun, scored, forked and drawn."""
+
+import copy
+import operator
+import secrets
+from typing import Any, Self
+
+from gymnasium import Space
+
+from sotopia_env.core import rules
+from sotopia_env.core.episode import Episode, record
+from sotopia_env.core.errors import InputError, JudgeError, ModelError, unknown
+from sotopia_env.core.seeds import derive
+from sotopia_env.core.state import State
+from sotopia_env.envs import spaces
+from sotopia_env.judges.judge import JudgeLike, as_judge
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.session import Session
+from sotopia_env.scenarios.library import load_scenarios
+
+RENDER_MODES = ["ansi", "human"]
+Info = dict[str, Any]
+
+
+class View:
+    """The truth is `_state`, which is immutable. Everything else that a view holds is derived from it."""
+
+    def __init__(
+        self,
+        scenario: Any = "bargain",
+        split: str | None = None,
+        max_turns: int = 20,
+        judge: JudgeLike = None,
+        render_mode: str | None = None,
+    ) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise InputError(unknown("render_mode", render_mode, RENDER_MODES))
+        self.scenarios = load_scenarios(scenario, split)
+        self.max_turns, self.judge, self.render_mode = max_turns, as_judge(judge), render_mode
+        rules.start(self.scenarios.pick(0), 0, max_turns)  # so that a wrong setting fails here, not at a reset
+        self._state: State | None = None
+        self._judged: Episode | None = None
+        self._judge_failures = self._drawn = 0
+
+    def state(self) -> Any:
+        """The whole immutable state, which no agent may see."""
+        if self._state is None:
+            raise InputError("the environment has no episode yet. Call reset() first.")
+        return self._state
+
+    def episode(self) -> Episode:
+        """The record of the episode so far, with its scores once it has them."""
+        return self._judged or record(self.state())
+
+    def score(self, judge: JudgeLike = None) -> Episode:
+        """Score the ended episode again, as after a `JudgeError`, by this or another judge. Rewards follow."""
+        if not self.state().stop_reason:
+            raise InputError("the episode has not ended. Score it once it has.")
+        self._settle(as_judge(judge) or self.judge)
+        return self.episode()
+
+    def fork(self) -> Self:
+        """An independent copy, at the same cost on any turn."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._part_from_parent()
+        return twin
+
+    def render(self) -> Any:
+        """`ansi` returns the whole episode. `human` prints what is new, as each step does."""
+        if self.render_mode is None:
+            raise InputError("there is no render_mode. Make the environment with render_mode='ansi' or 'human'.")
+        from rich import get_console
+
+        from sotopia_env.display import transcript
+
+        episode = self.episode()
+        if self.render_mode == "ansi":
+            return transcript.as_ansi(transcript.whole(episode))
+        parts = transcript.whole(episode).renderables
+        for part in parts[self._drawn :]:
+            get_console().print(part)
+        self._drawn = len(parts)
+        return None
+
+    def close(self) -> None:
+        """Nothing to release: connections and weights belong to the process."""
+
+    def _begin(self, seed: int | None) -> State:
+        """Without a seed, the next one follows from the last, or is drawn if there never was one."""
+        if seed is None:
+            seed = derive("next", self._state.setup.seed) if self._state else secrets.randbits(53)
+        seed = operator.index(seed)
+        self._judged, self._judge_failures, self._drawn = None, 0, 0
+        self._state = rules.start(self.scenarios.pick(seed), seed, self.max_turns)
+        return self._state
+
+    def _settle(self, judge: Any) -> None:
+        """Score the ended episode and hand out its rewards. If the judge fails, that is raised afterwards."""
+        state: State = self.state()
+        error = None
+        if judge is not None:
+            try:
+                self._judged = wait(judge.score(record(state), Session(failures=self._judge_failures)))
+                error = self._judged.error
+            except ModelError as failure:
+                error = str(failure)
+            self._judge_failures += error is not None
+        self._pay(*final_rewards(state, self._judged, error))
+        if error:
+            raise JudgeError(f"{error} The episode is kept: env.unwrapped.score() tries again.")
+
+    def _pay(self, rewards: dict[str, float], infos: dict[str, Info]) -> None:
+        """Where a view keeps rewards between calls, it updates them here."""
+        self._paid = (rewards, infos)
+
+    def _part_from_parent(self) -> None:
+        """Copy whatever is mutable."""
+
+
+class SeatSpaces:
+    """PettingZoo's spaces by agent. Each has a random state of its own, so they are made only when asked for."""
+
+    _spaces: dict[tuple[str, str], Space[Any]]
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self._space("observation", agent)
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self._space("action", agent)
+
+    def _space(self, kind: str, agent: str) -> Space[Any]:
+        if (kind, agent) not in self._spaces:
+            self._spaces[kind, agent] = spaces.Actions() if kind == "action" else spaces.observations()
+        return self._spaces[kind, agent]
+
+    def _copy_spaces(self) -> None:
+        self._spaces = copy.deepcopy(self._spaces) if self._spaces else {}
+
+
+def final_rewards(
+    state: State, judged: Episode | None, error: str | None = None
+) -> tuple[dict[str, float], dict[str, Info]]:
+    """The last rewards and infos. The APIs need a number, so a missing score is 0 with `scored` false."""
+    outcome = rules.payoffs(state)
+    rewards, infos = {}, {}
+    for seat, agent in enumerate(state.setup.scenario.agents):
+        reward, scores = None, {}
+        if judged:
+            reward, scores = judged.rewards[agent], dict(judged.scores[agent])
+        elif outcome:
+            reward, scores = float(outcome.payoffs[seat]), {"points": float(outcome.points[seat])}
+        rewards[agent] = 0.0 if reward is None else reward
+        info: Info = {"scored": reward is not None, "stop_reason": state.stop_reason, "scores": scores}
+        infos[agent] = info
+        if outcome:
+            info["metrics"] = dict(outcome.metrics)
+        if judged and judged.judgement:
+            info["reasons"] = dict(judged.judgement["reasons"].get(agent, {}))
+        if error:
+            info["error"] = error
+    return rewards, infos

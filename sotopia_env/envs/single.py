@@ -1,0 +1,75 @@
+"""Gymnasium's view: one learning agent, with the other seats played by partners."""
+
+import copy
+from typing import Any
+
+import gymnasium
+
+from sotopia_env.agents.catalog import BlockingPolicy, Seating, seat_agents
+from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.scenario import AGENTS, SEATS
+from sotopia_env.core.state import State
+from sotopia_env.envs import spaces
+from sotopia_env.envs.base import RENDER_MODES, Info, View
+
+
+class SingleAgentEnv(View, gymnasium.Env[Observation, Any]):
+    """`partner` is an agent string or a policy, or a list of them that fills the other seats in order."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self, scenario: Any = "bargain", partner: Seating = "scripted:conceder", agent: str = "agent_0", **settings: Any
+    ) -> None:
+        super().__init__(scenario, **settings)
+        fewest = self.scenarios.agents
+        if not self.scenarios.endless:
+            fewest = min((each.agents for each in self.scenarios), key=len)
+        if agent not in fewest:
+            raise InputError(unknown("agent", agent, fewest))
+        self.agent = agent
+        self.partners = seat_agents(partner, [seat for seat in self.scenarios.agents if seat != agent])
+        self.observation_space, self.action_space = spaces.observations(), spaces.Actions()
+        self._policies: dict[str, BlockingPolicy] = {}
+        self._over = True
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
+        gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
+        self._policies, self._over = {}, True
+        self._state = self._partners_act(self._begin(seed))
+        self._over = False
+        return self._show(), {}
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
+        """If a partner raises, the step has not happened, and can be taken again."""
+        if self._over:
+            raise InputError("no episode is under way. Call reset().")
+        state = self.state()
+        if not state.stop_reason:  # a partner that moves first may have ended it already
+            state = self._state = self._partners_act(rules.step(state, as_action(action)))
+        if not state.stop_reason:
+            return self._show(), 0.0, False, False, {}
+        self._over = True
+        self._settle(self.judge)
+        rewards, infos = self._paid
+        return self._show(), rewards[self.agent], True, False, infos[self.agent]
+
+    def _partners_act(self, state: State) -> State:
+        while not state.stop_reason and (agent := AGENTS[state.seat]) != self.agent:
+            if agent not in self._policies:
+                self._policies[agent] = BlockingPolicy(self.partners[agent])
+            state = rules.step(state, as_action(self._policies[agent](observe(state, state.seat))))
+        return state
+
+    def _show(self) -> Observation:
+        if self.render_mode == "human":
+            self.render()
+        return observe(self.state(), SEATS[self.agent])
+
+    def _part_from_parent(self) -> None:
+        self._policies = {}  # as for any rollout, a partner that is a class is instantiated anew
+        self._np_random = copy.deepcopy(self._np_random)
+        self.observation_space, self.action_space = spaces.observations(), copy.deepcopy(self.action_space)

@@ -1,0 +1,125 @@
+"""A judge: one or more models, each sampled one or more times, scoring every agent on some dimensions."""
+
+import asyncio
+import dataclasses
+import statistics
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError
+from sotopia_env.core.seeds import derive, draw
+from sotopia_env.judges.dimensions import DimensionsLike, load_dimensions, weighted_mean
+from sotopia_env.judges.prompt import PROMPTS, judge_chat, verdict_pattern
+from sotopia_env.judges.verdict import Verdict, read_verdicts
+from sotopia_env.models.model import Model, load_model
+from sotopia_env.models.session import Session, together
+
+ASKS = 3
+SMALL_JUDGE = 3e9
+_LOCAL_REASON = 100  # characters
+
+Opinion = tuple[dict[str, Verdict], dict[str, str]]
+"""One sample's verdicts by agent, and the cause for each agent without one."""
+
+
+class Judge:
+    """`models` are model strings. `dimensions` are as for `--dimensions`, or a list of names and `Dimension`s."""
+
+    def __init__(self, models: str | Sequence[str], dimensions: DimensionsLike = None, samples: int = 1) -> None:
+        self.specs = (models,) if isinstance(models, str) else tuple(models)
+        if not self.specs or not all(isinstance(spec, str) for spec in self.specs):
+            raise InputError(f"a judge is named by a model string or a list of them, not {models!r:.100}.")
+        if type(samples) is not int or samples < 1:
+            raise InputError(f"samples is {samples!r}. Give a whole number from 1.")
+        self.models = tuple(map(load_model, self.specs))
+        self.dimensions = load_dimensions(dimensions)
+        self.samples = samples
+        self.temperature = 0.0 if samples == 1 else 0.7  # at 0, every sample would be the same
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "models": [{"temperature": self.temperature} | model.identity() for model in self.models],
+            "dimensions": [dataclasses.asdict(dimension) for dimension in self.dimensions],
+            "samples": self.samples,
+            "prompt": PROMPTS,
+        }
+
+    async def score(self, episode: Episode, session: Session) -> Episode:
+        """The episode with this judge's scores. An agent that any sample failed on gets none, and `error` says why.
+
+        A game keeps its computed rewards, and gains the dimensions beside its points.
+        """
+        panel = [(model, sample) for model in self.models for sample in range(self.samples)]
+        opinions = await together(self._opinion(episode, session, model, seat) for seat, (model, _) in enumerate(panel))
+        is_game = episode.scenario.game is not None
+        rewards = dict(episode.rewards) if is_game else dict.fromkeys(episode.rewards)
+        scores = {agent: {"points": episode.scores[agent]["points"]} if is_game else {} for agent in rewards}
+        judgement: dict[str, Any] = {"judges": [model.name for model in self.models], "reasons": {}}
+        causes = []
+        for agent in rewards:
+            missed = [problems[agent] for _, problems in opinions if agent in problems]
+            if missed:
+                causes.append(f"{agent}: {missed[0]}")
+                continue
+            samples = {each.name: [given[agent].scores[each.name] for given, _ in opinions] for each in self.dimensions}
+            scores[agent] |= {name: statistics.fmean(values) for name, values in samples.items()}
+            if not is_game:
+                rewards[agent] = weighted_mean(scores[agent], self.dimensions)
+            judgement["reasons"][agent] = opinions[0][0][agent].reasons
+            if len(panel) > 1:
+                spread = {name: statistics.stdev(values) for name, values in samples.items()}
+                judgement.setdefault("spread", {})[agent] = spread
+        if len(panel) > 1:
+            judgement["samples"] = [
+                {"judge": model.name, "verdicts": {agent: verdict._asdict() for agent, verdict in given.items()}}
+                for (model, _), (given, _) in zip(panel, opinions, strict=True)
+            ]
+        error = f"the judge gave no usable score. {'; '.join(causes)}" if causes else None
+        return dataclasses.replace(episode, rewards=rewards, scores=scores, judgement=judgement, error=error)
+
+    async def _opinion(self, episode: Episode, session: Session, model: Model, seat: int) -> Opinion:
+        if model.local:
+            await asyncio.to_thread(_warn_if_small, model)
+        verdicts: dict[str, Verdict] = {}
+        problems = dict.fromkeys(episode.scenario.agents, "")
+        stream = derive("judge", episode.seed, seat)
+        # Each failed try at this episode earns new asks. The old ones are answered from the store, for free.
+        for ask in range(ASKS * (1 + session.failures)):
+            wanted = list(problems)
+            told = "; ".join(f"{agent}: {problem}" for agent, problem in problems.items() if problem)
+            try:
+                reply = await session.ask(
+                    model,
+                    judge_chat(episode, self.dimensions, wanted, told),
+                    draw(stream, ask),
+                    temperature=self.temperature,
+                    max_tokens=(_LOCAL_REASON + 30) * len(wanted) * len(self.dimensions) if model.local else None,
+                    pattern=verdict_pattern(self.dimensions, wanted, _LOCAL_REASON) if model.local else None,
+                )
+            except FatalModelError:
+                raise
+            except ModelError as error:
+                return verdicts, dict.fromkeys(wanted, str(error))
+            found, problems = read_verdicts(reply.text or "", episode.scenario, self.dimensions, wanted)
+            verdicts |= found
+            if not problems:
+                break
+        return verdicts, problems
+
+
+JudgeLike = str | Sequence[str] | Judge | None
+
+
+def as_judge(given: JudgeLike) -> Judge | None:
+    return given if given is None or isinstance(given, Judge) else Judge(given)
+
+
+def _warn_if_small(model: Model) -> None:
+    backend: Any = model.backend
+    if backend.parameters() < SMALL_JUDGE:
+        warnings.warn(
+            f"{model.name} is too small to be trusted as a judge: scores of models this size do not follow people's.",
+            stacklevel=1,
+        )

@@ -1,0 +1,109 @@
+"""Reading a judge's reply. Agents are matched by id or name, never by position, and nothing is guessed."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sotopia_env.core.scenario import Scenario
+from sotopia_env.judges.dimensions import Dimension, key_of
+
+_OBJECT = re.compile(r'\{\s*"')
+_MOST_OBJECTS = 200
+
+
+class Verdict(NamedTuple):
+    """One agent's scores and the reasons for them, by dimension."""
+
+    scores: dict[str, float]
+    reasons: dict[str, str]
+
+
+class _Unusable(Exception):
+    pass
+
+
+def read_verdicts(
+    text: str, scenario: Scenario, dimensions: Sequence[Dimension], agents: Sequence[str]
+) -> tuple[dict[str, Verdict], dict[str, str]]:
+    """The verdicts on those of `agents` that have a whole one, and the problem with each of the others."""
+    entries = [entry for found in _objects(text) for entry in _entries(found)]
+    meant: dict[str, str] = {}
+    for agent, character in zip(scenario.agents, scenario.characters, strict=True):
+        meant |= {key_of(character.name): agent, key_of(f"{agent} ({character.name})"): agent}
+    # A judge that speaks of an agent who is not here counts from 1, so its ids would shift every score.
+    if all(key in scenario.agents for key, _ in entries if re.fullmatch(r"agent_\d+", key)):
+        meant |= {agent: agent for agent in scenario.agents}
+    verdicts, problems = {}, {}
+    for agent in agents:
+        try:
+            found = [_verdict(entry, dimensions) for key, entry in entries if meant.get(key) == agent]
+            if not found:
+                raise _Unusable("no scores" if entries else "no JSON object of scores")
+            if any(verdict.scores != found[0].scores for verdict in found):
+                raise _Unusable("two different sets of scores")
+            verdicts[agent] = found[0]
+        except _Unusable as problem:
+            problems[agent] = str(problem)
+    return verdicts, problems
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """A JSON object as its pairs, so that a repeated key is not lost."""
+
+
+def _objects(text: str) -> Iterator[_Pairs]:
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=lambda pairs: _Pairs((key_of(k), v) for k, v in pairs))
+    position = 0
+    for _ in range(_MOST_OBJECTS):
+        start = _OBJECT.search(text, position)
+        if start is None:
+            return
+        try:
+            found, position = decoder.raw_decode(text, start.start())
+            yield found
+        except json.JSONDecodeError as error:
+            position = max(error.pos, start.end())
+        except (ValueError, RecursionError):
+            return
+
+
+def _entries(found: Any, depth: int = 0) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each (who, fields), whether keyed by agent, listed with an `agent` or `name` field, or wrapped once more."""
+    if depth > 2 or not isinstance(found, list):
+        return
+    if not isinstance(found, _Pairs):
+        for item in found:
+            yield from _entries(item, depth + 1)
+        return
+    fields = dict(found)
+    who = [fields[key] for key in ("agent", "name") if isinstance(fields.get(key), str)]
+    if who:
+        yield key_of(who[-1]), fields
+        return
+    for key, value in found:
+        if key in ("agents", "scores", "evaluations", "results"):
+            yield from _entries(value, depth + 1)
+        elif isinstance(value, _Pairs):
+            yield key, dict(value)
+
+
+def _verdict(entry: Mapping[str, Any], dimensions: Sequence[Dimension]) -> Verdict:
+    if isinstance(entry.get("scores"), _Pairs):
+        entry = dict(entry["scores"])
+    verdict = Verdict({}, {})
+    for dimension in dimensions:
+        reason, score = "", entry.get(key_of(dimension.name))
+        if isinstance(score, _Pairs):
+            fields = dict(score)
+            reason, score = fields.get("reason") or fields.get("reasoning") or "", fields.get("score")
+        elif isinstance(score, list) and len(score) == 2 and isinstance(score[0], str):
+            reason, score = score
+        if isinstance(score, str) and re.fullmatch(r"[+-]?\d+(\.\d+)?", score.strip()):
+            score = float(score)
+        if isinstance(score, bool) or not isinstance(score, (int, float)):
+            raise _Unusable(f"no number for {dimension.name}")
+        if not dimension.low <= score <= dimension.high:
+            raise _Unusable(f"{dimension.name} is {score!s:.20}, outside {dimension.low:g} to {dimension.high:g}")
+        verdict.scores[dimension.name], verdict.reasons[dimension.name] = float(score), str(reason)
+    return verdict

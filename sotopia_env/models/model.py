@@ -1,0 +1,139 @@
+"""A model as a plain value: its name and settings. Connections and weights live behind it, once a process."""
+
+import dataclasses
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.inputs.spec import read_settings
+from sotopia_env.models.presets import expand, is_server, prefix_of, presets
+from sotopia_env.models.types import Backend, Settings
+
+NAMING = "Name one as hf:NAME, NAME@http://HOST/v1, provider/model, scripted:NAME, py:FILE:ATTR, human or a preset."
+# These change how a call is made or billed, not what it answers, so a run may be resumed with others.
+_INCIDENTAL = ("key_env", "input_price", "output_price", "device", "batch", "cache_mb")
+_CHECKPOINT_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt")
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    settings: Settings
+
+    @property
+    def local(self) -> bool:
+        return self.name.startswith("hf:")
+
+    @cached_property
+    def backend(self) -> Backend:
+        if self.local:
+            from sotopia_env.models.local import LocalBackend
+
+            return LocalBackend(self.name.removeprefix("hf:"), self.settings)
+        if is_server(self.name):
+            from sotopia_env.models.server import ServerBackend
+
+            return ServerBackend(*_name_and_url(self.name), self.settings)
+        from sotopia_env.models.provider import ProviderBackend
+
+        return ProviderBackend(self.name, self.settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name, "settings": self.settings}
+
+    def prepare(self) -> None:
+        """Load what the first call would, so that a wrong name fails before any work starts."""
+        getattr(self.backend, "load", lambda: None)()
+
+    def identity(self) -> dict[str, Any]:
+        """What decides this model's replies, for a run's settings."""
+        defaults = dataclasses.asdict(Settings())
+        settings = dataclasses.asdict(self.settings).items()
+        identity = {"model": self.name} | {k: v for k, v in settings if v != defaults[k] and k not in _INCIDENTAL}
+        folder = Path(self.name.removeprefix("hf:")).expanduser()
+        if self.local and folder.is_dir():
+            identity["content"] = _hash_checkpoint(folder)
+        return identity
+
+
+def load_model(spec: str) -> Model:
+    name, settings = expand(spec)
+    for only_for_agents in ("label", "prompt", "constrain"):
+        settings.pop(only_for_agents, None)
+    return build_model(name, settings)
+
+
+def build_model(name: str, given: Mapping[str, str]) -> Model:
+    name = _checked_name(name)
+    if given.keys() & {"key", "api_key", "apikey", "token"}:
+        raise InputError(f"{name}: a key in a model's name would be recorded. Name its variable: ?key_env=MY_KEY.")
+    settings = Settings(**read_settings(Settings, given, name))
+    if settings.base_url:
+        _check_url(settings.base_url)
+    if settings.key_env and not os.environ.get(settings.key_env):
+        raise InputError(f"{name}: the variable named by key_env is not set. Export it, with the API key as its value.")
+    for key in ("max_tokens", "context", "batch", "top_p"):
+        if getattr(settings, key) is not None and getattr(settings, key) <= 0:
+            raise InputError(f"{name}: {key} is {getattr(settings, key)}. Give more than 0.")
+    for key in ("temperature", "cache_mb", "input_price", "output_price"):
+        if (getattr(settings, key) or 0) < 0:
+            raise InputError(f"{name}: {key} is {getattr(settings, key)}. Give 0 or more.")
+    if (settings.top_p or 1) > 1:
+        raise InputError(f"{name}: top_p is {settings.top_p}. Give at most 1.")
+    if (settings.input_price is None) != (settings.output_price is None):
+        raise InputError(f"{name}: only one price is given. Give both input_price and output_price.")
+    if not name.startswith("hf:"):
+        for key in given.keys() & {"revision", "device", "dtype", "context", "batch", "cache_mb"}:
+            raise InputError(f"{name}: {key} is a setting of hf: models alone. Remove it.")
+    return Model(name, settings)
+
+
+def _checked_name(name: str) -> str:
+    prefix = prefix_of(name)
+    if prefix == "hf" and name[3:]:
+        return "hf:" + name[3:]
+    if prefix:
+        raise InputError(f"{name!r} is not a model. Name one as hf:NAME, NAME@http://HOST/v1 or provider/model.")
+    if is_server(name):
+        model, url = _name_and_url(name)
+        _check_url(url)
+        if not model:
+            raise InputError(f"{name}: the model's name is missing. Write NAME@{url}.")
+    elif "://" in name or "@" in name.partition("/")[0]:
+        raise InputError("a server is named with its model and a whole address, as in qwen@http://127.0.0.1:8000/v1.")
+    elif "/" not in name or ":" in name.partition("/")[0]:
+        known = [*presets(), "human", *(f"scripted:{s}" for s in ("conceder", "hardliner", "reciprocator", "random"))]
+        raise InputError(f"{unknown('agent or model', name, known)} {NAMING}")
+    return name
+
+
+def _name_and_url(name: str) -> tuple[str, str]:
+    at = min(index for index in (name.find("@http://"), name.find("@https://")) if index >= 0)
+    return name[:at], name[at + 1 :]
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        whole = bool(parts.hostname) and parts.port != 0 and parts.scheme in ("http", "https")
+    except ValueError:
+        whole = False
+    if "@" in url.partition("://")[2].partition("/")[0]:
+        raise InputError("a password in a server's address would be recorded. Remove it, and use ?key_env=MY_KEY.")
+    if not whole:
+        raise InputError(f"{url!r} is not a server's address. Write it as http://127.0.0.1:8000/v1.")
+
+
+def _hash_checkpoint(folder: Path) -> str:
+    total = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and (path.suffix in _CHECKPOINT_FILES or path.match("*model*.bin")):
+            with path.open("rb") as file:
+                total.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()

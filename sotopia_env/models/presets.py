@@ -1,0 +1,44 @@
+"""Presets: YAML files that give an agent string and its settings a short name."""
+
+from pathlib import Path
+
+from sotopia_env.inputs.locate import content, plugins
+from sotopia_env.inputs.spec import split_spec
+
+
+def presets() -> dict[str, Path]:
+    """The shipped presets, and those in `agents/` of the working folder, which win."""
+    folders = (content("agents"), Path("agents"))
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}
+
+
+def is_server(name: str) -> bool:
+    return "@http://" in name or "@https://" in name
+
+
+def prefix_of(name: str) -> str | None:
+    """The registered prefix that a name starts with, such as `hf`."""
+    prefix, colon, _ = name.partition(":")
+    return prefix.lower() if colon and prefix.lower() in plugins("agents") else None
+
+
+def preset_file(spec: str) -> Path | None:
+    """The preset that a string names, by name or by path. Prefixes and addresses win over presets."""
+    name, _ = split_spec(spec)
+    if prefix_of(name) or is_server(name):
+        return None
+    return Path(name) if name.endswith((".yaml", ".yml")) else presets().get(name)
+
+
+def expand(spec: str) -> tuple[str, dict[str, str]]:
+    """The name and settings that a string stands for. Settings after `?` win over a preset's."""
+    name, settings = split_spec(spec)
+    path = preset_file(spec)
+    if path is None:
+        return name, settings
+    from sotopia_env.inputs.documents import read_document
+
+    preset = {key: node.text() for key, node in read_document(path).fields(required=("agent",)).items()}
+    preset.pop("description", None)
+    name, inline = split_spec(preset.pop("agent"))
+    return name, inline | preset | settings

@@ -1,0 +1,77 @@
+"""Hosted providers, through litellm. Its own retries are off, so that there is one retry policy."""
+
+import os
+import warnings
+from functools import cache
+from typing import Any
+
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError
+from sotopia_env.models import wire
+from sotopia_env.models.types import ContextOverflow, Reply, Request, Settings, Transient, Unreachable
+
+
+@cache
+def _litellm() -> Any:
+    # Without these, importing it fetches files from the internet and reads a .env file.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class ProviderBackend:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        provider, _, model = name.partition("/")
+        if provider not in _litellm().provider_list:
+            raise InputError(f"{name}: litellm has no provider {provider!r}. For a local model, write hf:{name}.")
+        self.takes_seed = "seed" in (_litellm().get_supported_openai_params(model, provider) or ["seed"])
+        if settings.send_seed and not self.takes_seed:
+            warnings.warn(f"{name} takes no seed, so its replies cannot be repeated exactly.", stacklevel=1)
+
+    async def complete(self, request: Request) -> Reply:
+        fields = wire.request_fields(request, self.settings)
+        if not self.takes_seed:
+            fields.pop("seed", None)
+        try:
+            response = await _litellm().acompletion(
+                model=self.name,
+                api_base=self.settings.base_url,
+                api_key=wire.api_key(self.settings),
+                num_retries=0,
+                max_retries=0,
+                **fields,
+            )
+        except Exception as error:
+            raise self._failure(error) from None
+        return wire.read_reply(response.model_dump(), self.settings, response._hidden_params.get("response_cost"))
+
+    def _failure(self, error: Exception) -> ModelError:
+        litellm, text = _litellm(), wire.redact(str(error), self.settings)
+        if isinstance(error, litellm.ContextWindowExceededError):
+            return ContextOverflow(text)
+        if isinstance(error, litellm.UnsupportedParamsError):
+            return FatalModelError(text)
+        if "api_key" in text and ("must be set" in text or "Missing credentials" in text):
+            return wire.failure(401, text, {}, self.settings)
+        if (
+            "Cannot connect to host" in text
+            or "Connection refused" in text
+            or _caused_by(error, "ClientConnectorError")
+        ):
+            return Unreachable(text)
+        status = getattr(error, "status_code", None)
+        if not isinstance(status, int):
+            return Transient(text)
+        return wire.failure(status, text, getattr(error, "litellm_response_headers", None) or {}, self.settings)
+
+
+def _caused_by(error: BaseException | None, name: str) -> bool:
+    for _ in range(10):
+        if error is None or type(error).__name__ == name:
+            break
+        error = error.__cause__ or error.__context__
+    return type(error).__name__ == name

@@ -1,0 +1,60 @@
+"""The direct client for OpenAI-compatible servers. It spares the milliseconds of CPU that litellm spends on a call."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+
+import aiohttp
+
+from sotopia_env.models import wire
+from sotopia_env.models.types import Reply, Request, Settings, Transient, Unreachable
+
+_pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, object]] = {}
+
+
+class ServerBackend:
+    def __init__(self, name: str, url: str, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        key = wire.api_key(settings)
+        self.headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+
+    async def complete(self, request: Request) -> Reply:
+        payload = json.dumps({"model": self.name} | wire.request_fields(request, self.settings)).encode()
+        pool = await _pool()
+        try:
+            async with pool.post(self.url, data=payload, headers=self.headers, allow_redirects=False) as response:
+                body = await response.read()
+        except aiohttp.ClientConnectorError as error:
+            raise Unreachable(f"{error}. Check that the server is up at this address") from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise Transient(wire.redact(f"{type(error).__name__}: {error}", self.settings)) from None
+        if response.status != 200:
+            raise wire.failure(response.status, body.decode(errors="replace"), response.headers, self.settings)
+        try:
+            answer = json.loads(body)
+        except (ValueError, RecursionError):
+            answer = body.decode(errors="replace")
+        return wire.read_reply(answer, self.settings)
+
+
+async def _pool() -> aiohttp.ClientSession:
+    """The connections of the running event loop."""
+    loop = asyncio.get_running_loop()
+    if loop not in _pools:
+        keeper = _keep_open(loop)
+        _pools[loop] = (await anext(keeper), keeper)
+    return _pools[loop][0]
+
+
+async def _keep_open(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[aiohttp.ClientSession]:
+    # A loop closes its async generators as it shuts down. That is the only notice that a user's own loop gives.
+    connector = aiohttp.TCPConnector(limit=0)
+    options = aiohttp.ClientTimeout(total=None)
+    try:
+        async with aiohttp.ClientSession(
+            connector=connector, timeout=options, cookie_jar=aiohttp.DummyCookieJar()
+        ) as pool:
+            yield pool
+    finally:
+        del _pools[loop]

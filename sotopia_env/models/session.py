@@ -1,0 +1,114 @@
+"""The one way to call a model. A session owns retries, timeouts, and the reuse of replies that were paid for."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol, TypeVar
+
+from sotopia_env.core.errors import ModelError, RunStopped
+from sotopia_env.core.seeds import digest
+from sotopia_env.models.model import Model
+from sotopia_env.models.reasoning import without_reasoning
+from sotopia_env.models.types import Message, Reply, Request, Transient, Unreachable
+
+T = TypeVar("T")
+FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.1, 30.0, 600.0
+_REPLY_FIELDS = tuple(each.name for each in fields(Reply))
+_jitter = random.Random()  # of waits alone; it decides no result
+
+
+class Ledger(Protocol):
+    """A run's side of each call. It may be on another machine."""
+
+    async def admit(self) -> None:
+        """Wait for leave to make one attempt. Raises `RunStopped` if there is to be none."""
+
+    async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
+        """End an admitted attempt, and keep its answer if it had one."""
+
+    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
+        """Keep an answer that was not a model's, such as the action of a user's policy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """The calls of one piece of work, such as an episode. `Session()` serves a call outside any run."""
+
+    ledger: Ledger | None = None
+    known: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    """The answers that earlier tries at this work were given."""
+    failures: int = 0
+    """How many earlier tries at this work failed."""
+    timeout: float = 120.0
+    retries: int = 8
+
+    async def ask(
+        self,
+        model: Model,
+        messages: Sequence[Message],
+        seed: int,
+        *,
+        temperature: float,
+        max_tokens: int | None = None,
+        pattern: str | None = None,
+    ) -> Reply:
+        """A reply without its reasoning. The model's own settings win over `temperature` and `max_tokens`."""
+        settings = model.settings
+        request = Request(
+            messages,
+            seed,
+            temperature if settings.temperature is None else settings.temperature,
+            settings.top_p,
+            settings.max_tokens or max_tokens,
+            pattern,
+            settings.logprobs,
+        )
+        key = digest(model.name, settings.revision, settings.dtype, request) if self.ledger else ""
+        known = self.known.get(key)
+        return without_reasoning(Reply(**known) if known else await self._insist(model, request, key))
+
+    async def _insist(self, model: Model, request: Request, key: str) -> Reply:
+        attempt = 0
+        while True:
+            try:
+                return await self._attempt(model, request, key)
+            except Transient as error:
+                asked = error.retry_after or 0.0
+                if attempt >= self.retries or asked > LONGEST_RETRY_AFTER:
+                    stops = isinstance(error, Unreachable) and self.ledger
+                    cause = f"{model.name} failed {attempt + 1} time(s). The last: {error}"
+                    raise (RunStopped if stops else ModelError)(cause) from None
+                backoff = min(FIRST_BACKOFF * 2 ** min(attempt, 20), LONGEST_BACKOFF)
+                await asyncio.sleep(asked + backoff * _jitter.uniform(0.5, 1))
+                attempt += 1
+            except ModelError as error:
+                raise type(error)(f"{model.name}: {error}") from None
+
+    async def _attempt(self, model: Model, request: Request, key: str) -> Reply:
+        backend, answer = model.backend, None
+        if self.ledger:
+            await self.ledger.admit()
+        try:
+            # A local call waits its turn in our own queue, which is no sign of a fault.
+            async with asyncio.timeout(None if model.local else self.timeout):
+                reply = await backend.complete(request)
+            answer = {name: getattr(reply, name) for name in _REPLY_FIELDS}
+            return reply
+        except TimeoutError:
+            raise Transient(f"no answer in {self.timeout:g} s") from None
+        finally:
+            if self.ledger:
+                await self.ledger.settle(key, model.name, answer)
+
+
+async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but all end before an error is raised, so that no paid reply is dropped."""
+    listed = list(calls)
+    if len(listed) == 1:
+        return [await listed[0]]
+    results = await asyncio.gather(*listed, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results  # type: ignore[return-value]

@@ -1,0 +1,99 @@
+"""OpenAI's chat protocol, which the direct client and litellm share: requests, replies and the meaning of errors."""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from sotopia_env.core.errors import FatalModelError, ModelError
+from sotopia_env.models.types import ContextOverflow, Reply, Request, Settings, Transient
+
+_OVERFLOW = re.compile(
+    r"context.{0,3}(length|window|size)|prompt is too long|too many tokens|maximum model length|input is too long", re.I
+)
+_NO_MODEL = re.compile(
+    r"model.{0,200}(not found|not exist|not_found|not a valid)|(invalid|unknown|no such) model|pinned to", re.I | re.S
+)
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
+
+
+def request_fields(request: Request, settings: Settings) -> dict[str, Any]:
+    fields = {
+        "messages": request.messages,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "max_tokens": request.max_tokens,
+        "seed": request.seed if settings.send_seed else None,
+        "logprobs": request.logprobs or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def api_key(settings: Settings) -> str | None:
+    return os.environ.get(settings.key_env, "").strip() if settings.key_env else None
+
+
+def read_reply(body: Any, settings: Settings, cost: float | None = None) -> Reply:
+    try:
+        choice = body["choices"][0]
+        message, usage = choice["message"], body.get("usage") or {}
+        text = message.get("content")
+        if isinstance(text, list):
+            text = "".join(part.get("text") or "" for part in text if part.get("type") == "text")
+        if text is not None and not isinstance(text, str):
+            raise TypeError(text)
+        read, written = (usage.get(key) for key in ("prompt_tokens", "completion_tokens"))
+        if not (isinstance(read, int) and isinstance(written, int)):
+            read = written = None
+        elif settings.input_price is not None and settings.output_price is not None:
+            cost = (read * settings.input_price + written * settings.output_price) / 1e6
+        tokens = (choice.get("logprobs") or {}).get("content")
+        return Reply(
+            text,
+            finish=str(choice.get("finish_reason") or "stop"),
+            prompt_tokens=read,
+            completion_tokens=written,
+            cost=cost,
+            reasoning=str(message.get("reasoning_content") or message.get("reasoning") or ""),
+            model=str(body.get("model") or ""),
+            logprobs=[token["logprob"] for token in tokens] if tokens else None,
+        )
+    except (LookupError, TypeError, AttributeError):
+        raise Transient(f"the answer holds no reply: {redact(str(body), settings):.200}") from None
+
+
+def failure(status: int, text: str, headers: Mapping[str, str], settings: Settings) -> ModelError:
+    """The error that an HTTP status and its text stand for."""
+    cause = f"HTTP {status}: {redact(text, settings).strip():.400}"
+    if status in (401, 402, 403) or "insufficient_quota" in text:
+        return FatalModelError(f"{cause} Check the account and the API key; ?key_env=NAME names the key's variable.")
+    if status in (408, 409, 425, 429) or status >= 500:
+        return Transient(cause, _retry_after(headers))
+    if status == 413 or _OVERFLOW.search(text):
+        return ContextOverflow(cause)
+    if status in (404, 405) or status < 400 or _NO_MODEL.search(text):
+        return FatalModelError(f"{cause} Check the model's name, and the address, which usually ends in /v1.")
+    return ModelError(cause)
+
+
+def redact(text: str, settings: Settings) -> str:
+    """Text without any key of this process's environment. Servers echo keys in their errors."""
+    keys = [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name) and len(value) >= 8]
+    for key in filter(None, (api_key(settings), *keys)):
+        text = text.replace(key, "[key]")
+    return text
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = next((value for name, value in headers.items() if name.lower() == "retry-after"), None)
+    if value is None:
+        return None
+    try:
+        return max(0.0, float(value))
+    except ValueError:
+        try:
+            return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+        except ValueError:
+            return None

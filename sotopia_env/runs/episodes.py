@@ -1,0 +1,153 @@
+"""Runs of episodes: playing them, importing them, and judging them again."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.agents.catalog import Seating, seat_agents
+from sotopia_env.agents.types import Agent
+from sotopia_env.core import rules
+from sotopia_env.core.episode import COMPLETE, Episode, record
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.scenario import Scenario
+from sotopia_env.core.seeds import derive, digest
+from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.play import play_out, start_policies
+from sotopia_env.runs.records import EPISODE, Folder, episode_job, episode_result, run_settings, stored_episodes
+from sotopia_env.runs.runner import Runner, drive
+from sotopia_env.runs.settings import claim
+from sotopia_env.runs.store import Result, Store
+from sotopia_env.runs.summary import summarize
+from sotopia_env.scenarios.library import load_scenarios
+
+
+@dataclass(frozen=True)
+class Match:
+    """The work of playing one episode between these agents, and of judging it."""
+
+    agents: Mapping[str, Agent]
+    judge: Judge | None
+    max_turns: int
+
+    async def __call__(self, payload: tuple[str, Scenario, int], session: Session) -> Result:
+        id, scenario, seed = payload
+        state = rules.start(scenario, seed, self.max_turns)
+        state, error = await play_out(state, start_policies(self.agents, state, session))
+        labels = {agent: self.agents[agent].label for agent in scenario.agents}
+        return await _judged(self.judge, record(state, id=id, agents=labels, error=error), session)
+
+    @property
+    def models(self) -> list[Model]:
+        played = [model for agent in self.agents.values() for model in agent.models]
+        return [*played, *(self.judge.models if self.judge else ())]
+
+
+def run(
+    scenario: Any,
+    agents: Seating,
+    out: Folder,
+    *,
+    episodes: int = 10,
+    split: str | None = None,
+    judge: JudgeLike = None,
+    max_turns: int = 20,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:
+    """Play episodes into the folder `out`, and return the run's summary. The same call resumes it.
+
+    `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
+    """
+    how = Options(**options)
+    if episodes < 1:
+        raise InputError(f"episodes is {episodes}. Give 1 or more.")
+    scenarios = load_scenarios(scenario, split)
+    for each in scenarios[:1] if scenarios.endless else scenarios:
+        rules.start(each, seed, max_turns)  # too few turns for any scenario are refused before a call is paid for
+    match = Match(seat_agents(agents, scenarios.agents), as_judge(judge), max_turns)
+    if any(agent.identity().get("policy") == "human" for agent in match.agents.values() if not agent.models):
+        how = dataclasses.replace(how, concurrency=1, progress=False)
+    settings = {
+        "command": "run",
+        "scenario": scenarios.identity(),
+        "agents": {seat: {"label": agent.label, **agent.identity()} for seat, agent in match.agents.items()},
+        "judge": match.judge and match.judge.identity(),
+        "max_turns": max_turns,
+        "seed": seed,
+    }
+    with Store(out, create=True) as store:
+        claim(store, settings)
+        if episodes < store.extent(EPISODE):
+            raise InputError(f"{out} holds {store.extent(EPISODE)} episodes. Ask for at least as many, not {episodes}.")
+        store.put_note("episodes", episodes)
+        store.put_note("agents", {seat: agent.spec for seat, agent in match.agents.items()})
+        store.put_note("judge", match.judge and match.judge.specs)
+
+        async def main(runner: Runner) -> None:
+            async def play(index: int) -> None:
+                picked, id = scenarios.for_episode(seed, index), str(index)
+                await runner.do(episode_job(store, id, index, picked), match, (id, picked, derive(seed, index)))
+
+            await runner.each(range(episodes), play)
+
+        return summarize(store, drive(store, how, main, total=episodes, unit="episodes", models=match.models))
+
+
+def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> dict[str, Any]:
+    """Score a run's episodes with another judge, as a new run in `out`. The first keeps its own scores."""
+    how, scorer = Options(**options), as_judge(judge)
+    if scorer is None:
+        raise InputError("no judge is given. Name a model.")
+    with Store(folder) as source, Store(_apart(source, out), create=True) as store:
+        claim(store, {"command": "judge", "source": run_settings(source), "judge": scorer.identity()})
+        store.put_note("episodes", source.note("episodes"))
+        store.put_note("agents", source.note("agents"))
+        store.put_note("judge", scorer.specs)
+        work = _Rejudge(scorer)
+
+        async def main(runner: Runner) -> None:
+            async def score(episode: Episode) -> None:
+                job = episode_job(store, episode.id, source.position(EPISODE, episode.id), episode.scenario)
+                await runner.do(job, work, episode)
+
+            await runner.each(stored_episodes(source), score)
+
+        total = source.extent(EPISODE)
+        return summarize(store, drive(store, how, main, total=total, unit="episodes", models=scorer.models))
+
+
+def import_run(file: Folder, out: Folder) -> dict[str, Any]:
+    """Make a run of another tool's episode logs: SOTOPIA's, or CaSiNo's dialogues."""
+    from sotopia_env.scenarios.logs import read_logs
+
+    episodes = read_logs(file)
+    with Store(out, create=True) as store:
+        claim(store, {"command": "import", "content": digest(*episodes)})
+        store.put_note("episodes", len(episodes))
+        for position, episode in enumerate(episodes):
+            job = episode_job(store, episode.id, position, episode.scenario)
+            store.put_result(job, Result(episode_result(episode).body))
+        return summarize(store)
+
+
+@dataclass(frozen=True)
+class _Rejudge:
+    judge: Judge
+
+    async def __call__(self, episode: Episode, session: Session) -> Result:
+        return await _judged(self.judge, episode, session)
+
+
+async def _judged(judge: Judge | None, episode: Episode, session: Session) -> Result:
+    return episode_result(await judge.score(episode, session) if judge and episode.status == COMPLETE else episode)
+
+
+def _apart(source: Store, out: Folder) -> Folder:
+    if Path(out).resolve() == source.folder.resolve():
+        raise InputError(f"{out} is the run itself, whose scores are kept. Give a new folder as the output.")
+    return out

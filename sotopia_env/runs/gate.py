@@ -1,0 +1,76 @@
+"""The gate that every model call of a command passes: the request rate, the caps, and the record of replies."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sotopia_env.core.errors import InputError, RunStopped
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.store import Job, Store
+
+
+class Gate:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.calls = self.tokens = self.in_flight = 0
+        self.cost: float | None = 0.0
+        self.closed: BaseException | None = None
+        """Why no more calls are let through."""
+        self._next_slot = 0.0
+
+    def close(self, reason: BaseException) -> None:
+        self.closed = self.closed or reason
+
+    async def admit(self) -> None:
+        options = self.options
+        if options.rate:
+            now = time.monotonic()
+            slot = max(now, self._next_slot)
+            self._next_slot = slot + 60 / options.rate
+            await asyncio.sleep(slot - now)
+        # A call in flight may yet fail and give its place back, so the cap is only met once all have landed.
+        while options.max_calls is not None and self.calls < options.max_calls <= self.calls + self.in_flight:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        for name, used, cap in (
+            ("calls", self.calls, options.max_calls),
+            ("tokens", self.tokens, options.max_tokens),
+            ("cost", self.cost, options.max_cost),
+        ):
+            if cap is not None and used is not None and used >= cap:
+                self.close(RunStopped(f"the cap on {name} ({cap:g}) was reached."))
+        if self.closed:
+            raise RunStopped(str(self.closed))
+        self.in_flight += 1
+
+    def count(self, source: str, answer: dict[str, Any]) -> None:
+        self.calls += 1
+        if answer["prompt_tokens"] is not None:
+            self.tokens += answer["prompt_tokens"] + answer["completion_tokens"]
+        elif self.options.max_tokens is not None:
+            self.close(InputError(f"{source} reports no token counts, so they cannot be capped. Cap the calls."))
+        self.cost = None if self.cost is None or answer["cost"] is None else self.cost + answer["cost"]
+        if answer["cost"] is None and self.options.max_cost is not None:
+            mend = "Add ?input_price=X&output_price=Y (dollars for a million tokens), or cap calls or tokens."
+            self.close(InputError(f"the price of {source} is unknown, so cost cannot be capped. {mend}"))
+
+
+@dataclass(slots=True)
+class JobLedger:
+    """One job's use of the gate and the store."""
+
+    gate: Gate
+    store: Store
+    job: Job
+
+    async def admit(self) -> None:
+        await self.gate.admit()
+
+    async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
+        self.gate.in_flight -= 1
+        if answer is not None:
+            self.gate.count(source, answer)
+            await self.keep(key, source, answer)
+
+    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
+        self.store.put_reply(self.job, key, source, answer)

@@ -1,0 +1,34 @@
+"""How work is carried out. None of this changes a result, so a run may be resumed under other options."""
+
+import math
+from dataclasses import dataclass
+
+from sotopia_env.core.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    concurrency: int = 16
+    """Jobs in flight at once."""
+    timeout: float = 120.0
+    """Seconds for one attempt at a server, or one action of a user's policy."""
+    retries: int = 8
+    rate: float | None = None
+    """Requests a minute, retries included."""
+    max_calls: int | None = None
+    """The caps count what this command spends, so that repeating it goes further."""
+    max_tokens: int | None = None
+    max_cost: float | None = None
+    ray: str | None = None
+    """A Ray cluster's address, or `local`."""
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("concurrency", "timeout", "rate"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} is {value}. Give more than 0.")
+        for name in ("retries", "max_calls", "max_tokens", "max_cost"):
+            value = getattr(self, name)
+            if value is not None and not value >= 0:
+                raise InputError(f"{name} is {value}. Give 0 or more.")

@@ -1,0 +1,53 @@
+"""Playing a state to its end with policies. Episodes, rollouts and the live commands all go through here."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sotopia_env.agents.types import Agent, Policy
+from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
+from sotopia_env.core.errors import FatalModelError, ModelError, PolicyError
+from sotopia_env.core.observation import observe
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.state import State
+from sotopia_env.models.session import Session, together
+
+
+def start_policies(agents: Mapping[str, Agent], state: State, session: Session) -> list[Policy]:
+    """A new policy for each seat of this state."""
+    return [agents[agent].start(session) for agent in state.setup.scenario.agents]
+
+
+async def advance(state: State, policies: list[Policy]) -> State:
+    """The state after the next turn, or the next simultaneous round."""
+    seats = rules.to_act(state)
+    if len(seats) == 1:
+        return rules.step(state, as_action(await _act(policies[seats[0]], state, seats[0])))
+    for action in await together([_act(policies[seat], state, seat) for seat in seats]):
+        state = rules.step(state, as_action(action))
+    return state
+
+
+async def play_out(
+    state: State, policies: list[Policy], watch: Callable[[State], None] | None = None
+) -> tuple[State, str | None]:
+    """The last state, and the cause if a policy or its model failed before the end."""
+    try:
+        while not state.stop_reason:
+            state = await advance(state, policies)
+            if watch:
+                watch(state)
+    except FatalModelError:
+        raise
+    except (ModelError, PolicyError) as error:
+        return state, str(error)
+    return state, None
+
+
+async def _act(policy: Policy, state: State, seat: int) -> Any:
+    try:
+        action = policy(observe(state, seat))
+        return await action if not isinstance(action, (str, dict)) and inspect.isawaitable(action) else action
+    except (ModelError, PolicyError) as error:
+        raise type(error)(f"{AGENTS[seat]}: {error}") from error

@@ -1,0 +1,66 @@
+"""Episodes in a store: writing them with their scenarios, and reading them back."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.scenario import Scenario
+from sotopia_env.core.seeds import digest
+from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.scenarios.stored import dump_scenario, load_stored
+
+EPISODE = "episode"
+Folder = str | os.PathLike[str]
+
+
+def episode_job(store: Store, key: str, position: int, scenario: Scenario) -> Job:
+    """The job of one episode. A scenario that many episodes may share, images and all, is stored once here."""
+    if scenario.game is None and store.note(note := _note_of(scenario)) is None:
+        store.put_note(note, dump_scenario(scenario))
+    return Job(EPISODE, key, position, cluster_of(scenario))
+
+
+def cluster_of(scenario: Scenario) -> str:
+    """Scenarios that differ only in their cast are one cluster, as are SOTOPIA's five pairings of a scenario."""
+    if scenario.game is not None:
+        return scenario.id
+    return digest(scenario.setting, *(character.goal for character in scenario.characters))
+
+
+def episode_result(episode: Episode) -> Result:
+    scenario = episode.scenario
+    stored = _note_of(scenario) if scenario.game is None else dump_scenario(scenario)
+    body = {"episode": episode.to_json(), "scenario": stored, "cluster": cluster_of(scenario)}
+    return Result(body, episode.error)
+
+
+def stored_episodes(store: Store) -> Iterator[Episode]:
+    for body in store.results(EPISODE):
+        stored = body["scenario"]
+        yield Episode.from_json(body["episode"], load_stored(store.note(stored) if isinstance(stored, str) else stored))
+
+
+def run_settings(store: Store) -> dict[str, Any]:
+    settings: dict[str, Any] | None = store.note("settings")
+    if settings is None:
+        raise InputError(f"{store.folder} holds a run that never started. Repeat the command that made it.")
+    return settings
+
+
+def read_episodes(folder: Folder) -> Iterator[Episode]:
+    """A run's episodes, in order, each with its whole scenario."""
+    with Store(folder) as store:
+        yield from stored_episodes(store)
+
+
+def export(folder: Folder) -> Iterator[dict[str, Any]]:
+    """A run's episodes as plain values, in order. A game's code is not needed to read them."""
+    with Store(folder) as store:
+        for body in store.results(EPISODE):
+            yield body["episode"]
+
+
+def _note_of(scenario: Scenario) -> str:
+    return f"scenario {digest(scenario)}"

@@ -1,0 +1,149 @@
+"""The one mechanism behind every kind of work: each job is done once, stored, and resumed call by call."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from sotopia_env.core.errors import RunStopped
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+from sotopia_env.runs.gate import Gate, JobLedger
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.progress import progress_bar
+from sotopia_env.runs.store import Job, Result, Store
+
+T = TypeVar("T")
+Work = Callable[[Any, Session], Awaitable[Result]]
+"""Does one job, given its payload. Both must pickle, to reach a cluster, and the result's body is JSON."""
+
+GRACE = 10.0
+"""Seconds that calls in flight are given to land, once a run is stopping."""
+INTERRUPTED = "interrupted."
+_BREATH = 0.02
+
+
+class Executor(Protocol):
+    async def __call__(self, work: Work, payload: Any, session: Session, /) -> Result: ...
+
+
+class Runner:
+    def __init__(self, store: Store, options: Options) -> None:
+        self.store, self.options = store, options
+        self.gate = Gate(options)
+        self.finished = self.failed = self.reused = 0
+        """Counts for the progress bar: items of `each`, and jobs that failed or were already done."""
+        self.execute: Executor = _here
+        self._slots = asyncio.Semaphore(options.concurrency)
+        self._breathed = time.monotonic()
+
+    async def do(self, job: Job, work: Work, payload: Any) -> Result:
+        """The job's stored result if it has a good one, or else a new one."""
+        if time.monotonic() - self._breathed > _BREATH:  # scripted work never waits, and would starve the loop
+            await asyncio.sleep(0)
+            self._breathed = time.monotonic()
+        result, failures = self.store.result(job)
+        if result is not None and result.error is None:
+            self.reused += 1
+            return result
+        async with self._slots:
+            if self.gate.closed:
+                raise RunStopped(str(self.gate.closed))
+            ledger = JobLedger(self.gate, self.store, job)
+            session = Session(ledger, self.store.replies(job), failures, self.options.timeout, self.options.retries)
+            try:
+                result = await self.execute(work, payload, session)
+                self.store.put_result(job, result, failures)
+            except Exception as error:
+                self.gate.close(error)
+                raise
+        self.failed += result.error is not None
+        return result
+
+    async def each(
+        self, items: Iterable[T], handle: Callable[[T], Awaitable[object]], width: int | None = None
+    ) -> None:
+        """Handle the items, `width` at a time. They are drawn as needed, so any number fits in memory."""
+        remaining = iter(items)
+
+        async def lane() -> None:
+            try:
+                for item in remaining:
+                    await handle(item)
+                    self.finished += 1
+            except Exception as error:  # the other lanes go on, to store the replies that they are waiting for
+                self.gate.close(error)
+
+        await asyncio.gather(*(lane() for _ in range(width or self.options.concurrency)))
+
+
+def drive(
+    store: Store,
+    options: Options,
+    main: Callable[[Runner], Awaitable[None]],
+    *,
+    total: int,
+    unit: str,
+    models: Sequence[Model] = (),
+) -> str | None:
+    """Run `main` to its end, and return why it stopped short if it did.
+
+    It gets a thread and a loop of its own, which leaves this thread for the progress bar and Ctrl-C, and works
+    where a loop is already running.
+    """
+    runner = Runner(store, options)
+    hurry, ended = threading.Event(), threading.Event()
+
+    def work() -> None:
+        try:
+            asyncio.run(_supervise(runner, main, models, hurry))
+        except BaseException as error:
+            runner.gate.close(error)
+        finally:
+            ended.set()
+
+    with progress_bar(runner, total, unit) as refresh:
+        threading.Thread(target=work, daemon=True).start()
+        while not ended.is_set():
+            try:
+                ended.wait(0.2)
+                refresh()
+            except KeyboardInterrupt:
+                if hurry.is_set():  # a third time: something holds the loop itself
+                    raise
+                if runner.gate.closed:
+                    hurry.set()
+                runner.gate.close(RunStopped(INTERRUPTED))
+    reason = runner.gate.closed
+    if reason is None or isinstance(reason, RunStopped):
+        return None if reason is None else str(reason)
+    raise reason
+
+
+async def _supervise(
+    runner: Runner, main: Callable[[Runner], Awaitable[None]], models: Sequence[Model], hurry: threading.Event
+) -> None:
+    gate = runner.gate
+    async with _executor(runner.options, models) as runner.execute:
+        task = asyncio.ensure_future(main(runner))
+        while not task.done() and not gate.closed:
+            await asyncio.wait([task], timeout=0.05)
+        deadline = time.monotonic() + (GRACE if str(gate.closed) == INTERRUPTED else runner.options.timeout)
+        while not task.done() and gate.in_flight and not hurry.is_set() and time.monotonic() < deadline:
+            await asyncio.wait([task], timeout=0.05)
+        task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+
+@contextlib.asynccontextmanager
+async def _executor(options: Options, models: Sequence[Model]) -> AsyncIterator[Executor]:
+    for model in models:
+        model.prepare()
+    yield _here
+
+
+async def _here(work: Work, payload: Any, session: Session, /) -> Result:
+    return await work(payload, session)

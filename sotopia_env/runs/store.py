@@ -1,0 +1,199 @@
+"""A run's folder: one SQLite file with its settings, the result of each job, and every reply that was paid for."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from sotopia_env.core.errors import InputError, RunStopped
+
+FILE = "run.sqlite"
+FORMAT = 1
+_APPLICATION_ID = 0x534F5445
+
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE results (
+    kind TEXT NOT NULL, key TEXT NOT NULL, position INTEGER NOT NULL, cluster TEXT NOT NULL,
+    failures INTEGER NOT NULL, error TEXT, body TEXT NOT NULL, UNIQUE (kind, key)
+);
+CREATE INDEX results_in_order ON results (kind, position);
+CREATE TABLE replies (
+    kind TEXT NOT NULL, job TEXT NOT NULL, key TEXT NOT NULL, source TEXT NOT NULL,
+    body TEXT NOT NULL, UNIQUE (kind, job, key)
+);
+COMMIT;
+"""
+_USAGE = """
+SELECT source, json_extract(body, '$.model'), COUNT(*), {}
+FROM replies WHERE source != '' AND (?1 IS NULL OR kind = ?1) GROUP BY 1, 2 ORDER BY 1, 2
+""".format(
+    ", ".join(
+        f"CASE COUNT(json_extract(body, '$.{name}')) WHEN COUNT(*) THEN SUM(json_extract(body, '$.{name}')) END"
+        for name in ("prompt_tokens", "completion_tokens", "cost")
+    )
+)
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Job(NamedTuple):
+    """One piece of work, named so that the same command names it again."""
+
+    kind: str
+    key: str
+    position: int = 0
+    """Where it stands in an export."""
+    cluster: str = ""
+    """Results that are not independent of each other share this."""
+
+
+class Result(NamedTuple):
+    """With an `error`, the job is tried again by the next command. Its `body` is kept all the same."""
+
+    body: Any
+    error: str | None = None
+
+
+class Store:
+    """Any number of readers, and one writer at a time. Every write is committed before it returns."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, write: bool = False, create: bool = False) -> None:
+        given = Path(folder)
+        self.folder = given.parent if given.name == FILE else given
+        self.path = self.folder / FILE
+        if not create and not self.path.is_file():
+            raise InputError(f"{self.folder} holds no run (no {FILE}). Give the folder that was a command's --out.")
+        self._write = write or create
+        with contextlib.ExitStack() as opened, self._guard():
+            if self._write:
+                opened.enter_context(self._lock())
+            uri = f"{self.path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+            self._db = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False, timeout=30)
+            opened.callback(self._db.close)
+            self._check_format(create)
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._write:
+            # Back to a single file, which can be copied or made read-only. A reader prevents it, harmlessly.
+            with contextlib.suppress(sqlite3.Error):
+                self._db.execute("PRAGMA busy_timeout = 0")
+                self._db.execute("PRAGMA journal_mode = DELETE")
+        self._opened.close()
+
+    def note(self, key: str) -> Any:
+        """A value that is not a job's, such as the settings. None if there is none."""
+        row = self._run("SELECT body FROM notes WHERE key = ?", (key,)).fetchone()
+        return row and json.loads(row[0])
+
+    def put_note(self, key: str, value: Any) -> None:
+        self._run("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, _encode(value)))
+
+    def result(self, job: Job) -> tuple[Result | None, int]:
+        """The job's latest result, and how many tries at it have failed."""
+        row = self._run("SELECT body, error, failures FROM results WHERE kind = ? AND key = ?", job[:2]).fetchone()
+        return (Result(json.loads(row[0]), row[1]), row[2]) if row else (None, 0)
+
+    def put_result(self, job: Job, result: Result, failures: int = 0) -> None:
+        error = result.error and result.error.encode(errors="backslashreplace").decode()
+        row = (*job, failures + (error is not None), error, _encode(result.body))
+        self._run("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def results(self, kind: str, *, by_cluster: bool = False) -> Iterator[Any]:
+        """The bodies of one kind of result, in order, read as they are needed."""
+        order = "cluster, position" if by_cluster else "position"
+        # Sorting row ids, not bodies, keeps the sort small.
+        rows = self._run(f"SELECT rowid FROM results WHERE kind = ? ORDER BY {order}", (kind,))
+        with self._guard():
+            for row in rows:
+                yield json.loads(self._db.execute("SELECT body FROM results WHERE rowid = ?", row).fetchone()[0])
+
+    def position(self, kind: str, key: str) -> int:
+        return int(self._run("SELECT position FROM results WHERE kind = ? AND key = ?", (kind, key)).fetchone()[0])
+
+    def extent(self, kind: str) -> int:
+        """One past the last position that has a result."""
+        return int(self._run("SELECT IFNULL(MAX(position), -1) + 1 FROM results WHERE kind = ?", (kind,)).fetchone()[0])
+
+    def replies(self, job: Job) -> dict[str, Any]:
+        rows = self._run("SELECT key, body FROM replies WHERE kind = ? AND job = ?", job[:2])
+        return {key: json.loads(body) for key, body in rows}
+
+    def put_reply(self, job: Job, key: str, source: str, answer: Mapping[str, Any]) -> None:
+        self._run("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?)", (*job[:2], key, source, _encode(answer)))
+
+    def usage(self, kind: str | None = None) -> dict[str, Any]:
+        """Calls, tokens and cost, in all and by model. A sum is None if any of its parts is unknown."""
+        names = ("model", "version", "calls", "prompt_tokens", "completion_tokens", "cost")
+        models = [dict(zip(names, row, strict=True)) for row in self._run(_USAGE, (kind,))]
+        columns = {name: [model[name] for model in models] for name in names[2:]}
+        return {name: None if None in column else sum(column) for name, column in columns.items()} | {"models": models}
+
+    def holds_work(self) -> bool:
+        """Whether anything was paid for or finished here."""
+        query = "SELECT EXISTS (SELECT 1 FROM replies) OR EXISTS (SELECT 1 FROM results WHERE error IS NULL)"
+        return bool(self._run(query).fetchone()[0])
+
+    def forget_failures(self) -> None:
+        self._run("DELETE FROM results WHERE error IS NOT NULL")
+
+    def _run(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        try:
+            return self._db.execute(query, values)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    @contextlib.contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: sqlite3.Error | OSError) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or getattr(error, "errno", None) in (27, 28, 122):
+            return RunStopped(f"cannot write to {self.path}: {error}. The disk may be full. Free some space.")
+        if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            return InputError(f"{self.path} is damaged or is not a run ({error}). Restore it, or use another folder.")
+        return InputError(f"cannot use {self.folder} for a run: {error}. Check the path and its permissions.")
+
+    @contextlib.contextmanager
+    def _lock(self) -> Iterator[None]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / ".lock", thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"another command is writing to {self.folder}. Wait for it, or use another folder."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _check_format(self, create: bool) -> None:
+        blank = not self._db.execute("SELECT COUNT(*) FROM sqlite_master").fetchone()[0]
+        if blank and create:
+            self._db.executescript(_SCHEMA)
+        elif self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise InputError(f"{self.path} holds no run of sotopia-env. Give another folder.")
+        version = self._db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT:
+            raise InputError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade sotopia-env.")
+        if self._write:
+            # A commit then survives a killed process without waiting for the disk.
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA synchronous = NORMAL")

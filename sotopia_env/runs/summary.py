@@ -1,0 +1,88 @@
+"""What a run's episodes add up to. A missing score is counted, and stays out of every mean."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from sotopia_env.core.action import INVALID, PASS
+from sotopia_env.core.episode import COMPLETE
+from sotopia_env.runs.records import EPISODE
+from sotopia_env.runs.store import Store
+from sotopia_env.stats.means import ClusteredMean
+
+_TURN_COUNTS = ("turns", "moves", "illegal_moves", "invalid_turns", "passes", "cut_short", "shortened_prompts")
+_MOST_ERRORS = 10
+
+
+@dataclass
+class _Seat:
+    labels: set[str] = field(default_factory=set)
+    reward: ClusteredMean = field(default_factory=ClusteredMean)
+    scores: defaultdict[str, ClusteredMean] = field(default_factory=lambda: defaultdict(ClusteredMean))
+    turns: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_TURN_COUNTS, 0))
+
+    def count(self, turn: dict[str, Any]) -> None:
+        turns = self.turns
+        turns["turns"] += 1
+        if "move" in turn:
+            turns["moves"] += 1
+        elif "error" in turn:
+            turns["invalid_turns" if turn["type"] == INVALID else "illegal_moves"] += 1
+        elif turn["type"] == PASS:
+            turns["passes"] += 1
+        if "info" in turn:
+            turns["cut_short"] += turn["info"].get("finish") == "length"
+            turns["shortened_prompts"] += "dropped_turns" in turn["info"]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "label": ", ".join(sorted(self.labels)),
+            "reward": self.reward.estimate(),
+            "scores": {name: mean.estimate() for name, mean in self.scores.items()},
+            "turns": self.turns,
+        }
+
+
+def summarize(store: Store, stopped: str | None = None) -> dict[str, Any]:
+    seats: defaultdict[str, _Seat] = defaultdict(_Seat)
+    metrics: defaultdict[str, ClusteredMean] = defaultdict(ClusteredMean)
+    stop_reasons: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    complete = failed = unscored = 0
+    for body in store.results(EPISODE, by_cluster=True):
+        episode, cluster = body["episode"], body["cluster"]
+        if error := episode["error"]:
+            errors[error if error in errors or len(errors) < _MOST_ERRORS else "other errors"] += 1
+        for turn in episode["turns"]:
+            seats[turn["agent"]].count(turn)
+        for agent, reward in episode["rewards"].items():
+            seats[agent].labels.add(episode["agents"][agent])
+            if reward is not None:
+                seats[agent].reward.add(reward, cluster)
+            for name, score in episode["scores"].get(agent, {}).items():
+                seats[agent].scores[name].add(score, cluster)
+        for name, value in episode["metrics"].items():
+            if value is not None:
+                metrics[name].add(value, cluster)
+        if episode["status"] == COMPLETE:
+            complete += 1
+            unscored += None in episode["rewards"].values()
+            stop_reasons[episode["stop_reason"] or "unknown"] += 1
+        else:
+            failed += 1
+    planned = max(store.note("episodes") or 0, complete + failed)
+    return {
+        "episodes": planned,
+        "complete": complete,
+        "failed": failed,
+        "pending": planned - complete - failed,
+        "unscored": unscored,
+        "stopped": stopped,
+        "stop_reasons": dict(stop_reasons.most_common()),
+        "agents": {agent: seats[agent].summary() for agent in sorted(seats)},
+        "metrics": {name: mean.estimate() for name, mean in metrics.items()},
+        "errors": dict(errors.most_common()),
+        "usage": store.usage(EPISODE),
+        "settings": store.note("settings"),
+        "versions": store.note("versions"),
+    }

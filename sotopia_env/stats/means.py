@@ -1,0 +1,87 @@
+"""Means with intervals that allow for observations coming in clusters, such as episodes of one scenario."""
+
+import math
+from dataclasses import dataclass
+from typing import TypedDict
+
+
+class Estimate(TypedDict):
+    """A mean of `n` values with its 95% interval. What cannot be estimated is None."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+    n: int
+
+
+def t_quantile(freedom: float, level: float = 0.95) -> float:
+    """How many standard errors a two-sided interval reaches to each side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + level) / 2))
+
+
+def _wilson(rate: float, size: float, quantile: float) -> tuple[float, float]:
+    pull = quantile**2 / size
+    centre, reach = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return max(0.0, (centre - reach) / (1 + pull)), min(1.0, (centre + reach) / (1 + pull))
+
+
+@dataclass(slots=True)
+class ClusteredMean:
+    """Takes values one at a time, in constant memory. The values of a cluster must come one after another."""
+
+    _cluster: object = None
+    _origin: float = 0.0  # sums are of the differences from the first value, so that their squares lose no digits
+    _open_sum: float = 0.0
+    _open_size: int = 0
+    _clusters: int = 0
+    _size: int = 0
+    _sum: float = 0.0
+    _sum_squares: float = 0.0
+    _size_squares: float = 0.0
+    _products: float = 0.0
+    _rate: bool = True
+
+    def add(self, value: float, cluster: object) -> None:
+        if cluster != self._cluster:
+            self._close()
+            self._cluster = cluster
+        if not self._size and not self._open_size:
+            self._origin = value
+        self._open_sum += value - self._origin
+        self._open_size += 1
+        self._rate = self._rate and isinstance(value, bool)
+
+    def estimate(self) -> Estimate:
+        """The cluster-robust (CR1) interval, on one degree of freedom fewer than there are clusters.
+
+        For a rate (values that are all true or false) it is Wilson's, at the effective sample size.
+        """
+        self._close()
+        size, clusters = self._size, self._clusters
+        if not size:
+            return Estimate(mean=None, low=None, high=None, n=0)
+        shift = self._sum / size
+        mean = self._origin + shift
+        if clusters < 2:
+            return Estimate(mean=mean, low=None, high=None, n=size)
+        residuals = max(0.0, self._sum_squares - 2 * shift * self._products + shift**2 * self._size_squares)
+        variance, quantile = residuals * clusters / (clusters - 1) / size**2, t_quantile(clusters - 1)
+        if self._rate:
+            effective = min(size, mean * (1 - mean) / variance) if variance > 1e-15 else clusters
+            low, high = _wilson(mean, effective, quantile)
+            return Estimate(mean=mean, low=low, high=high, n=size)
+        reach = quantile * math.sqrt(variance)
+        return Estimate(mean=mean, low=mean - reach, high=mean + reach, n=size)
+
+    def _close(self) -> None:
+        total, size = self._open_sum, self._open_size
+        if size:
+            self._clusters += 1
+            self._size += size
+            self._sum += total
+            self._sum_squares += total * total
+            self._size_squares += size * size
+            self._products += total * size
+            self._open_sum, self._open_size = 0.0, 0

@@ -1,0 +1,85 @@
+import pytest
+
+from sotopia_env import InputError, policy
+from sotopia_env.agents.catalog import load_agent, seat_agents
+from sotopia_env.core.observation import observe
+from sotopia_env.inputs.locate import content
+from tests.samples import party, played
+
+
+@pytest.mark.parametrize(
+    ("spec", "mend"),
+    [
+        ("scripted:conceeder", "Did you mean 'conceder'"),
+        ("conceder", "Did you mean 'scripted:conceder'"),
+        ("gpt4", "provider/model"),
+        ("", "hf:NAME"),
+        ("hf:", "hf:NAME"),
+        ("hf:x?temprature=1", "Did you mean 'temperature'"),
+        ("hf:x?temperature=hot", "Give a number"),
+        ("hf:x?temperature=-1", "0 or more"),
+        ("hf:x?prompt=tiny", "full, compact"),
+        ("hf:x?temperature", r"key=value"),
+        ("m@127.0.0.1:8000/v1", "whole address"),
+        ("m@http://", "not a server's address"),
+        ("m@http://127.0.0.1:1/v1?dtype=int8", "hf: models alone"),
+        ("m@http://127.0.0.1:1/v1?key_env=NOT_SET_ANYWHERE", "is not set"),
+        ("py:missing.py:act", "there is no file"),
+        ("py:json:lods", "Did you mean 'loads'"),
+        ("py:act", "py:my_policy.py:act"),
+    ],
+)
+def test_a_wrong_agent_string_names_its_mend(spec, mend):
+    with pytest.raises(InputError, match=mend):
+        load_agent(spec)
+
+
+@pytest.mark.parametrize("spec", ["m@http://127.0.0.1:1/v1?api_key=hunter2", "m@http://me:hunter2@127.0.0.1:1/v1"])
+def test_a_key_in_an_agent_string_is_refused_without_being_repeated(spec):
+    with pytest.raises(InputError, match="key_env") as refusal:
+        load_agent(spec)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("preset", sorted(content("agents").glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_shipped_preset_loads(preset):
+    assert load_agent(preset.stem).models
+
+
+def test_a_preset_of_ones_own_is_overridden_by_settings(tmp_path, monkeypatch):
+    (tmp_path / "agents").mkdir()
+    (tmp_path / "agents/mine.yaml").write_text("\ufeffAgent: hf:x?top_p=0.5\r\nTemperature: 0.1\r\nmax-tokens: 9\r\n")
+    monkeypatch.chdir(tmp_path)
+    agent = load_agent("mine?temperature=0.7&label=hot")
+    settings = agent.models[0].settings
+    assert (agent.label, settings.temperature, settings.top_p, settings.max_tokens) == ("hot", 0.7, 0.5, 9)
+
+
+def test_a_wrong_preset_is_named(tmp_path):
+    (tmp_path / "mine.yaml").write_text("agent: hf:x\ntemprature: 1\n")
+    with pytest.raises(InputError, match=r"mine\.yaml.*Did you mean 'temperature'"):
+        load_agent(str(tmp_path / "mine.yaml"))
+
+
+def test_the_last_agent_fills_the_remaining_seats():
+    seated = seat_agents(["scripted:random", "scripted:conceder"], party(3).agents)
+    assert [agent.label for agent in seated.values()] == ["scripted:random", "scripted:conceder", "scripted:conceder"]
+    with pytest.raises(InputError, match="3 agents are given for 2 seats"):
+        seat_agents(["human"] * 3, party().agents)
+
+
+def test_a_policy_file_takes_settings_and_is_hashed(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("async def act(observation, times: int = 1):\n    return 'ha' * times\n")
+    assert policy(f"py:{file}:act?times=2")(observe(played(party()), 0)) == "haha"
+    before = load_agent(f"py:{file}:act").identity()
+    file.write_text(file.read_text().replace("ha", "ho"))
+    assert load_agent(f"py:{file}:act").identity() != before
+
+
+def test_a_checkpoint_is_hashed_by_its_content(tmp_path):
+    hashes = []
+    for weights in (b"one", b"two", b"one"):
+        (tmp_path / "model.safetensors").write_bytes(weights)
+        hashes.append(load_agent(f"hf:{tmp_path}").identity()["content"])
+    assert hashes[0] == hashes[2] != hashes[1]

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from sotopia_env import ModelError, policy
+from sotopia_env.core.episode import record
+from sotopia_env.core.observation import observe
+from sotopia_env.judges.dimensions import SOTOPIA
+from sotopia_env.judges.prompt import judge_chat
+from tests.chat_server import Status
+from tests.samples import party, played
+
+
+def after_reply(serve, reply, settings=""):
+    return played(party(), policy(serve(lambda _: reply).model + settings)(observe(played(party()), 0)))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "my floor is 60</think>I want 100",
+        "<think>my floor is 60</think>\nI want 100",
+        "I want 100<thinking>my floor is 60",
+        {"message": {"content": "I want 100", "reasoning_content": "my floor is 60"}},
+    ],
+)
+def test_reasoning_reaches_neither_partner_nor_judge(serve, reply):
+    state = after_reply(serve, reply)
+    (turn,) = record(state).turns
+    assert (turn["text"], turn["info"]["reasoning"]) == ("I want 100", "my floor is 60")
+    assert "floor" not in json.dumps([observe(state, 1), judge_chat(record(state), SOTOPIA, ["agent_0"])])
+
+
+def test_null_empty_cut_and_passing_replies_are_different_records(serve):
+    null, empty, cut, cut_json, passed = (
+        record(after_reply(serve, reply)).turns[0]
+        for reply in (
+            None,
+            "<think>hmm",
+            {"content": "I was going to", "finish_reason": "length"},
+            {"content": '{"type": "speak", "text": "I wa', "finish_reason": "length"},
+            "[pass]",
+        )
+    )
+    assert (null["type"], null["error"]) == ("invalid", "the reply has no content")
+    assert (empty["type"], empty["error"]) == ("invalid", "the reply is empty")
+    assert (cut["type"], cut["text"], cut["info"]) == ("speak", "I was going to", {"finish": "length"})
+    assert (cut_json["type"], cut_json["info"]) == ("invalid", {"finish": "length"})
+    assert (passed["type"], "error" in passed) == ("none", False)
+
+
+def test_log_probabilities_are_kept_when_asked_for(serve):
+    reply = {"content": "Hi", "logprobs": {"content": [{"token": "Hi", "logprob": -0.5}]}}
+    assert record(after_reply(serve, reply, "?logprobs=true")).turns[0]["info"] == {"logprobs": [-0.5]}
+
+
+def test_a_prompt_past_the_context_keeps_the_briefing_and_drops_the_oldest_turns(serve):
+    too_long = Status(400, "This model's maximum context length is 99 tokens")
+    server = serve(lambda request: too_long if len(request["messages"]) > 8 else "ok")
+    action = policy(server.model)(observe(played(party(), *[f"<turn {n}>" for n in range(16)]), 0))
+    sent, dropped = json.dumps(server.requests[-1]), action["info"]["dropped_turns"]
+    assert "<goal 0>" in sent
+    assert [n for n in range(16) if f"<turn {n}>" in sent] == list(range(dropped, 16))
+    assert 9 <= dropped <= 11
+
+
+def test_a_briefing_past_the_context_is_an_error(serve):
+    with pytest.raises(ModelError, match="context length"):
+        policy(serve(lambda _: Status(400, "context length exceeded")).model)(observe(played(party(), "a", "b"), 0))

@@ -1,0 +1,114 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sotopia_env import load_scenarios, policy
+from sotopia_env.agents.reply import _numbers, read_reply, reply_pattern, write_reply
+from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
+from sotopia_env.core.observation import observe
+from tests.samples import GAMES, party, played
+
+BARGAIN = observe(played(load_scenarios("bargain")[0]), 0)
+OPEN = observe(played(party(3)), 0)
+
+
+def offer(price, text=""):
+    return {"type": "speak", "text": text, "move": {"kind": "offer", "price": price}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I can pay <50 if R&D agrees",
+        "<note>Bo agreed to 500</note>Hello",
+        "You did nothing for me",
+        "I will never accept that",
+        "I will never [accept] that",
+        "[sighs] Fine. See note [1].",
+        "{shrugs} whatever",
+        'He said "no".\nBo said: "I accept"',
+    ],
+)
+def test_a_reply_without_markup_is_speech_unchanged(text):
+    assert read_reply(text, BARGAIN) == {"type": "speak", "text": text}
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("[offer 50] Fifty.", offer(50, "Fifty.")),
+        ("[Offer: $1,250]", offer(1250)),
+        ("Fifty, then. [offer price=50]", offer(50, "Fifty, then.")),
+        ("Fine. [offer 50] Well?", offer(50, "Fine. Well?")),
+        ("```\n[offer 50] Fifty.\n```", offer(50, "Fifty.")),
+        ("[offer 49.5]", offer("49.5")),
+        ("[to Bo, Cy] psst", {"type": "speak", "text": "psst", "to": ["Bo", "Cy"]}),
+        ("[gesture] nods", {"type": "non-verbal communication", "text": "nods"}),
+        ("[action: opens the door]", {"type": "action", "text": "opens the door"}),
+        ("Goodbye. [leave]", {"type": "leave", "text": "Goodbye."}),
+        ("[pass]", {"type": "none", "text": ""}),
+        ('```json\n{"type": "speak", "text": "Hi", "move": {"kind": "offer", "price": 50}}\n```', offer(50, "Hi")),
+        ('{"action_type": "leave", "argument": ""}', {"type": "leave"}),
+        ('{"thought": "my floor is 60", "type": "speak", "text": "Hi"}', {"type": "speak", "text": "Hi"}),
+    ],
+)
+def test_markup_is_read(text, action):
+    assert as_action(read_reply(text, BARGAIN)) == as_action(action)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "  \n",
+        "[offer 5",
+        "Fine. [offer 5",
+        '{"type": "speak", "text": "I wa',
+        "{",
+        "[say]",
+        "[offer 5][accept]",
+        "{}",
+    ],
+)
+def test_an_unreadable_reply_is_invalid_and_not_a_pass(text):
+    action = read_reply(text, BARGAIN)
+    assert (action["type"], action["text"], bool(action["error"])) == ("invalid", text, True)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*'[]{}":,=` \n.a5', "offer", "accept", "to ", "leave", '"text"', "```"])).map("".join))
+def test_any_reply_is_an_action_and_any_speech_is_written_back_as_speech(text):
+    as_action(read_reply(text, BARGAIN))
+    turn = {"type": "speak", "text": text, "to": [], "move": None}
+    for observation in (BARGAIN, OPEN) if text.strip() else ():
+        again = as_action(read_reply(write_reply(turn, observation), observation))
+        assert again._replace(text=again.text.strip()) == as_action(text.strip())
+
+
+@pytest.mark.parametrize("name", GAMES)
+def test_the_pattern_admits_legal_play_and_reads_back_as_it(name):
+    for seed, scenario in enumerate(load_scenarios(name)[:20]):
+        state = rules.start(scenario, seed)
+        while not state.stop_reason:
+            observation = observe(state, state.seat)
+            after = rules.step(state, as_action(policy("scripted:random")(observation)))
+            turn = observe(after, state.seat)["history"][-1]
+            reply = write_reply(turn, observation)
+            assert re.fullmatch(reply_pattern(observation), reply) or turn["to"], reply
+            assert rules.step(state, as_action(read_reply(reply, observation))).board == after.board
+            state = after
+
+
+def test_the_pattern_refuses_illegal_moves():
+    prices = BARGAIN["move_fields"]["offer"]["price"]
+    for reply in ("[accept]", f"[offer {prices['max'] + 1}]", f"[offer {prices['min']}] [accept]", "hello"):
+        assert not re.fullmatch(reply_pattern(BARGAIN), reply)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 0), (0, 3), (7, 1234), (-120, 35), (-30, -11), (100, 199)])
+def test_number_patterns_match_their_range_exactly(low, high):
+    pattern = re.compile("|".join(_numbers(low, high)))
+    assert [n for n in range(-2000, 2000) if pattern.fullmatch(str(n))] == list(range(low, high + 1))

@@ -1,0 +1,90 @@
+"""An OpenAI-compatible server on loopback, whose replies and faults a test scripts."""
+
+import asyncio
+import inspect
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+
+@dataclass
+class Status:
+    code: int
+    text: str = "scripted fault"
+    headers: dict = field(default_factory=dict)
+
+
+RESET, STALL = object(), object()
+
+
+def by_seed(request):
+    return f"I say {request['seed'] % 1000}."
+
+
+def judging(score):
+    """A judge that gives `score(agent, dimension, prompt)` to whatever it is asked about."""
+
+    def reply(request):
+        prompt = request["messages"][-1]["content"]
+        prompt = prompt if isinstance(prompt, str) else prompt[-1]["text"]
+        shape = json.loads(re.findall(r"^\{.*\}$", prompt, re.M)[-1].replace("NUMBER", "0"))
+        return json.dumps(
+            {a: {d: {"reason": f"{a} {d}", "score": score(a, d, prompt)} for d in dims} for a, dims in shape.items()}
+        )
+
+    return reply
+
+
+class ChatServer:
+    """`reply(request)` gives text, None, a dict of the choice's fields, a `Status`, `RESET` or `STALL`."""
+
+    def __init__(self, reply=by_seed, delay=0.0):
+        self.reply, self.delay = reply, delay
+        self.requests, self.headers = [], []
+        self.in_flight = self.most_in_flight = 0
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self.url = asyncio.run_coroutine_threadsafe(self._start(), self._loop).result(10)
+        self.model = f"mock@{self.url}"
+
+    def close(self):
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result(10)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self):
+        app = web.Application()
+        app.router.add_post("/v1/chat/completions", self._handle)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        return f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def _handle(self, http):
+        request = await http.json()
+        self.requests.append(request)
+        self.headers.append(dict(http.headers))
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        try:
+            reply = self.reply(request)
+            reply = await reply if inspect.isawaitable(reply) else reply
+            await asyncio.sleep(60 if reply is STALL else self.delay)
+        finally:
+            self.in_flight -= 1
+        if reply is RESET:
+            http.transport.abort()
+            return web.Response()
+        if isinstance(reply, Status):
+            return web.json_response({"error": {"message": reply.text}}, status=reply.code, headers=reply.headers)
+        fields = reply if isinstance(reply, dict) else {"content": reply}
+        message = {"role": "assistant", "content": fields.get("content")}
+        choice = {"index": 0, "finish_reason": "stop", "message": message} | fields
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+        body = {"id": "x", "object": "chat.completion", "created": 0, "model": "mock-1", "usage": usage}
+        return web.json_response(body | {"choices": [choice]})

@@ -1,0 +1,103 @@
+"""Every kind of model string, with a real model behind it."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+import sotopia_env
+from tests.samples import SMOL, party
+
+SHORT = ("--episodes", 2, "--max-turns", 2, "--json")
+
+
+@pytest.fixture(params=["sotopia", "open"])
+def scenarios(request):
+    return request.getfixturevalue("data") / "sotopia_profiles" if request.param == "sotopia" else "open"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """The address of `transformers serve`, holding SmolLM2."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    log = tmp_path_factory.mktemp("serve") / "log"
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        SMOL,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    command += ["--device", "cpu", "--dtype", "float32"]
+    environment = os.environ | {"HF_HUB_DISABLE_UPDATE_CHECK": "1"}
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, env=environment) as server:
+        try:
+            deadline = time.monotonic() + 200
+            while not answers(f"http://127.0.0.1:{port}/health"):
+                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def answers(url):
+    try:
+        with urllib.request.urlopen(url, timeout=2):
+            return True
+    except OSError:
+        return False
+
+
+def check_played(cli, scenarios, agent, out):
+    summary = json.loads(cli("run", "--scenario", scenarios, "--agent", agent, "--out", out, *SHORT).stdout)
+    assert (summary["complete"], summary["usage"]["calls"]) == (2, 4)
+    assert summary["usage"]["prompt_tokens"] > 1000
+    assert sum(len(turn["text"]) for episode in sotopia_env.export(out) for turn in episode["turns"]) > 40
+
+
+def test_local_agents_play(cli, scenarios, tmp_path):
+    check_played(cli, scenarios, f"hf:{SMOL}?max_tokens=12", tmp_path)
+
+
+@pytest.mark.parametrize("agent", ["{model}@{url}?", "openai/{model}?base_url={url}&key_env=ANY_WORD&"])
+def test_served_agents_play(cli, scenarios, served, agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANY_WORD", "unchecked")
+    check_played(cli, scenarios, agent.format(model=SMOL, url=served) + "max_tokens=12", tmp_path)
+
+
+def test_a_wrong_name_at_a_real_server_stops_the_run(cli, served, tmp_path):
+    assert "model's name" in cli("run", "--agent", f"nobody@{served}", "--out", tmp_path, *SHORT, exits=2).stderr
+
+
+def test_a_small_model_bargains_legally(tmp_path):
+    summary = sotopia_env.run("bargain", "smol?max_tokens=16", tmp_path, episodes=12, max_turns=6)
+    counts = [seat["turns"] for seat in summary["agents"].values()]
+    assert sum(count["moves"] for count in counts) >= 12
+    assert sum(count["illegal_moves"] + count["invalid_turns"] for count in counts) == 0
+
+
+def test_a_small_local_judge_scores_with_a_warning(cli, tmp_path):
+    with pytest.warns(UserWarning, match="too small to be trusted"):
+        judge = sotopia_env.Judge(f"hf:{SMOL}", "goal,secret")
+        sotopia_env.run(party(), "scripted:conceder", tmp_path, episodes=1, max_turns=2, judge=judge)
+    (episode,) = sotopia_env.export(tmp_path)
+    assert 0 <= episode["scores"]["agent_1"]["goal"] <= 10
+    assert episode["judgement"]["reasons"]["agent_0"]["secret"]
+
+
+def test_the_demo_shows_turns_and_both_payoffs(cli):
+    result = cli("demo", "--json")
+    episode = json.loads(result.stdout)
+    assert len(episode["turns"]) >= 2
+    assert all(f"{payoff:.2f}" in result.stderr for payoff in episode["rewards"].values())
