@@ -12,6 +12,8 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
+from sotopia_env.models.local import cpu
+
 NAME = "sotopia_packed"
 _UNSERVED = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
 
@@ -47,6 +49,7 @@ class _Step:
         ends = [start + count for start, count in zip(starts, counts, strict=True)]
         offsets = [0, *itertools.accumulate(counts)]
         self.table, self.layer = table, 0
+        self.read = cpu.attend if table.dtype == torch.float32 and cpu.has_onednn(device, table.dtype) else _attend
         self.rows = torch.tensor([row for row, count in enumerate(counts) for _ in range(count)], device=device)
         self.positions = torch.tensor(list(itertools.chain(*map(range, starts, ends))), device=device)
         self.lasts = torch.tensor(offsets[1:], device=device) - 1
@@ -68,7 +71,7 @@ class _Step:
             rows, length = slice(single[0], single[-1] + 1), max(ends[row] for row in single)
             self.writers = rows, self.lasts[rows], length, mask(self.positions[self.lasts[rows]], length)[:, None, None]
 
-    def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None) -> torch.Tensor:
+    def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float) -> torch.Tensor:
         """Takes (token, head, feature) and gives the same."""
         keys, values = self.table[:, self.layer].unbind(1)
         self.layer += 1
@@ -78,20 +81,22 @@ class _Step:
         if self.writers:
             rows, tokens, length, mask = self.writers
             # Query heads that share a key head stand in as its queries, so that its keys are read once.
-            grouped = query[tokens].unflatten(1, (key.shape[1], -1))
+            grouped = torch.unflatten(query[tokens], 1, (key.shape[1], -1))
             output[tokens] = scaled_dot_product_attention(
                 grouped, keys[rows, :, :length], values[rows, :, :length], mask, scale=scale
             ).flatten(1, 2)
         for row, span, length, mask in self.readers:
-            output[span] = scaled_dot_product_attention(
-                query[None, span].transpose(1, 2),
-                keys[None, row, :, :length],
-                values[None, row, :, :length],
-                mask,
-                scale=scale,
-                enable_gqa=True,
-            )[0].transpose(0, 1)
+            output[span] = self.read(query[span], keys[row, :, :length], values[row, :, :length], mask, scale)
         return output
+
+
+def _attend(
+    query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    """As `cpu.attend`, on any device."""
+    by_head = query.transpose(0, 1)[None]
+    output = scaled_dot_product_attention(by_head, keys[None], values[None], mask, scale=scale, enable_gqa=True)
+    return output[0].transpose(0, 1)
 
 
 def _attention(
@@ -107,8 +112,8 @@ def _attention(
 ) -> tuple[torch.Tensor, None]:
     if attention_mask is not None or any(options.get(name) is not None for name in _UNSERVED):
         raise NotImplementedError("the model's attention is not plainly causal")
-    by_token = (states[0].transpose(0, 1) for states in (query, key, value))
-    return packed_step.attend(*by_token, scale=scaling)[None], None
+    query, key, value = (states[0].transpose(0, 1) for states in (query, key, value))
+    return packed_step.attend(query, key, value, scaling or query.shape[-1] ** -0.5)[None], None
 
 
 AttentionInterface.register(NAME, _attention)

@@ -39,7 +39,7 @@ class LocalBackend:
             try:
                 if not reply.cancelled():
                     self._open().submit(request, self.settings.context, reply)
-            except Exception as error:
+            except BaseException as error:
                 fail(reply, error)
 
         worker.post(submit)
@@ -51,7 +51,7 @@ class LocalBackend:
         def load() -> None:
             try:
                 engine.set_result(self._open())
-            except Exception as error:
+            except BaseException as error:
                 engine.set_exception(error)
 
         worker.post(load)
@@ -67,7 +67,7 @@ class LocalBackend:
         return self._engine
 
 
-def fail(reply: Future[Reply], error: Exception) -> None:
+def fail(reply: Future[Reply], error: BaseException) -> None:
     """Hand an error to whoever still waits for the reply."""
     if not isinstance(error, SotopiaError):
         cause, error = error, ModelError(f"the local model failed: {type(error).__name__}: {error}")

@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from sotopia_env.models.local import attention
+from sotopia_env.models.local import attention, cpu
 from sotopia_env.models.local.draft import Draft
 from sotopia_env.models.local.prefixes import BLOCK, PrefixCache
 
 STEP_TOKENS = 512
-"""Prompt tokens read in one step: enough to fill the processor, and few enough to keep a cancellation prompt."""
+"""Prompt tokens read in one step: enough to fill the processor, and few enough that a cancellation is noticed soon."""
 _WORTH_WAITING = 32
 """A prompt waits a step for another's keys and values if that spares it this many tokens."""
 
@@ -67,7 +67,7 @@ class BatchedDecoder:
             if sound:
                 self.prefixes.keep(draft.tokens[: draft.read], self._table[row])
             else:
-                self._table[row] = 0  # A mask hides stale numbers, but not NaN.
+                self._table[row, ..., : draft.limit, :] = 0  # A mask hides stale numbers, but not NaN.
             if last is not draft:
                 self._table[row, ..., : last.read, :] = self._table[len(self.running) - 1, ..., : last.read, :]
                 self.running[row] = last
@@ -84,13 +84,15 @@ class BatchedDecoder:
             return
         # Growing copies the table, so it grows by more than is needed.
         rows = min(self._batch, 1 << (rows - 1).bit_length())
-        length = old.shape[-2] if length <= old.shape[-2] else length * 5 // 4 + BLOCK
+        length = old.shape[-2] if length <= old.shape[-2] else length * 3 // 2
         self._table = self._new_table(rows, length)
         for row, draft in enumerate(self.running):
             self._table[row, ..., : draft.read, :] = old[row, ..., : draft.read, :]
 
     def _new_table(self, rows: int, length: int) -> torch.Tensor:
         shape = attention.table_shape(self._model.config, rows, length)
+        if rows and self._model.device.type == "cpu":
+            return cpu.lazy_zeros(shape, self._model.dtype)
         return torch.zeros(shape, dtype=self._model.dtype, device=self._model.device)
 
 

@@ -75,7 +75,7 @@ class Engine:
         try:
             with torch.inference_mode():
                 self._step()
-        except Exception as error:
+        except BaseException as error:  # A panic in a Rust library is not an Exception.
             self._recover(error)
         self._busy = bool(self._waiting or self.decoder.running)
         if self._busy:
@@ -87,7 +87,7 @@ class Engine:
 
     def _step(self) -> None:
         decoder = self.decoder
-        decoder.release([draft for draft in decoder.running if draft.reply.cancelled()], sound=False)
+        decoder.release([draft for draft in decoder.running if draft.reply.cancelled()], sound=True)
         self._admit()
         if not decoder.running:
             return
@@ -104,7 +104,8 @@ class Engine:
         decoder.release(finished, sound=True)
 
     def _admit(self) -> None:
-        running, passed_over = self.decoder.running, []
+        running = self.decoder.running
+        passed_over: list[Draft] = []
         while self._waiting and self.decoder.has_room():
             if running and (running[0].alone or self._waiting[0].alone):
                 break
@@ -117,13 +118,13 @@ class Engine:
                 self._retry_alone(draft, error)
         self._waiting.extendleft(reversed(passed_over))
 
-    def _recover(self, error: Exception) -> None:
+    def _recover(self, error: BaseException) -> None:
         """A failed step does not say whose fault it was, so each of its drafts tries again by itself."""
         for draft in reversed(self.decoder.running):
             self._retry_alone(draft, error)
         self.decoder.clear()
 
-    def _retry_alone(self, draft: Draft, error: Exception) -> None:
+    def _retry_alone(self, draft: Draft, error: BaseException) -> None:
         if draft.alone or draft.finish:
             fail(draft.reply, error)
         else:

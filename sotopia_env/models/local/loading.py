@@ -13,7 +13,7 @@ import transformers
 from transformers.utils.hub import cached_file
 
 from sotopia_env.core.errors import FatalModelError, SotopiaError, require
-from sotopia_env.models.local import linear, tuning
+from sotopia_env.models.local import cpu, tuning
 from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.prompt import ChatEncoder
 from sotopia_env.models.types import Settings
@@ -45,6 +45,8 @@ def load_weights(name: str, settings: Settings) -> Weights:
         dtype = best_dtype(device) if settings.dtype == "auto" else settings.dtype
         folder = Path(name).expanduser()
         source = str(folder.resolve()) if folder.is_dir() else name
+        if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
+            raise FileNotFoundError("there is no such folder")
         key = (source, settings.revision, device, dtype)
         stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source)]
         if key not in _loaded or _loaded[key][0] != stamp:
@@ -82,12 +84,19 @@ def end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
 def _load(
     key: tuple[object, ...], name: str, source: str, revision: str | None, device: torch.device, dtype: str
 ) -> Weights:
+    if dtype == "int8" and device.type != "cpu":
+        raise FatalModelError(f"{name}: dtype=int8 is for the CPU. Add device=cpu, or use dtype=bfloat16.")
     model, tokenizer, commit = _read(source, revision, torch.float32 if dtype == "int8" else getattr(torch, dtype))
     model.to(device).eval().requires_grad_(False)
     parameters, config = model.num_parameters(), model.config.get_text_config()
     batched = tuning.switch_to_packed(model)
-    if batched and device.type == "cpu" and dtype == "float32" and torch.backends.mkldnn.is_available():
-        linear.replace_linears(model, linear.PackedLinear)
+    if dtype == "int8":
+        if not (batched and tuning.switch_linears(model, cpu.Int8Linear)):
+            raise FatalModelError(f"{name}: dtype=int8 cannot serve {type(model).__name__}. Use dtype=float32.")
+    elif batched and cpu.has_onednn(device, model.dtype) and not tuning.switch_linears(model, cpu.PackedLinear):
+        model = _read(source, revision, model.dtype)[0].eval()
+        batched = tuning.switch_to_packed(model)
+    cpu.keep_freed_memory()
     ends = end_tokens(model, tokenizer)
     return Weights(
         key=key,
@@ -127,7 +136,8 @@ def _read(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, A
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision)
         return model, tokenizer, f"{_commit(source, adapter)}+{base_commit}"
 
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+    loader: Any = transformers.AutoModelForCausalLM
+    model, report = loader.from_pretrained(
         source, revision=revision, dtype=dtype, output_loading_info=True, trust_remote_code=False
     )
     if missing := sorted(report["missing_keys"]):

@@ -23,7 +23,7 @@ class PrefixCache:
 
     @property
     def nbytes(self) -> int:
-        return sum(block.nbytes for block in self._blocks.values())
+        return sum(block.nbytes for block in list(self._blocks.values()))
 
     def find(self, tokens: Sequence[int]) -> list[torch.Tensor]:
         """The blocks of the longest kept prefix."""
@@ -37,13 +37,13 @@ class PrefixCache:
     def keep(self, tokens: Sequence[int], states: torch.Tensor) -> None:
         capacity = self._cap // states[..., :BLOCK, :].nbytes
         names = list(_names(tokens))[:capacity]
+        held = {name: self._blocks.pop(name) for name in names if name in self._blocks}
+        while len(self._blocks) + len(names) > capacity:
+            self._blocks.popitem(last=False)
         # A block is useless without those before it, so the last must be the first to go.
         for index, name in reversed(list(enumerate(names))):
-            if name not in self._blocks:
-                self._blocks[name] = states[..., index * BLOCK : (index + 1) * BLOCK, :].clone()
-            self._blocks.move_to_end(name)
-        while len(self._blocks) > capacity:
-            self._blocks.popitem(last=False)
+            block = states[..., index * BLOCK : (index + 1) * BLOCK, :]
+            self._blocks[name] = held[name] if name in held else block.clone()
 
 
 def _names(tokens: Sequence[int]) -> Iterator[bytes]:

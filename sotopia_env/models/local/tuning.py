@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 
-from sotopia_env.models.local import attention
+from sotopia_env.models.local import attention, cpu
 
 log = logging.getLogger(__name__)
+
+_FIRST, _SECOND = list(range(20, 29)), list(range(40, 45))
 
 
 def switch_to_packed(model: Any) -> bool:
@@ -15,13 +17,12 @@ def switch_to_packed(model: Any) -> bool:
     own = model.config._attn_implementation
     try:
         _check_configuration(model)
-        first, second = list(range(20, 29)), list(range(40, 45))
         with torch.inference_mode():
             expected = torch.stack(
-                [model(torch.tensor([ids], device=model.device)).logits[0, -1] for ids in (first, second)]
+                [model(torch.tensor([ids], device=model.device)).logits[0, -1] for ids in (_FIRST, _SECOND)]
             ).float()
         model.set_attn_implementation(attention.NAME)
-        error = (trial(model, first, second).float() - expected).norm() / expected.norm()
+        error = (_trial(model).float() - expected).norm() / expected.norm()
         if not error < (1e-3 if model.dtype == torch.float32 else 0.1):
             raise NotImplementedError(f"packed attention changes its logits by {error:.1%}")
     except Exception as reason:  # Whatever goes wrong in a trial, the plain path remains.
@@ -32,13 +33,24 @@ def switch_to_packed(model: Any) -> bool:
     return True
 
 
+def switch_linears(model: Any, kind: type[cpu.PackedLinear | cpu.Int8Linear]) -> bool:
+    """False if the model does more with its linear layers than call them. It is then spoilt, and must be read again."""
+    try:
+        cpu.replace_linears(model, kind)
+        _trial(model)
+    except Exception as reason:
+        log.info("%s cannot use %s: %s", type(model).__name__, kind.__name__, reason)
+        return False
+    return True
+
+
 @torch.inference_mode()
-def trial(model: Any, first: list[int], second: list[int]) -> torch.Tensor:
+def _trial(model: Any) -> torch.Tensor:
     """The logits after two sequences, read in two steps that between them use every branch of the attention."""
-    shape = attention.table_shape(model.config, 2, max(len(first), len(second)))
+    shape = attention.table_shape(model.config, 2, len(_FIRST))
     table = torch.zeros(shape, dtype=model.dtype, device=model.device)
-    attention.forward(model, table, [0, 0], [first[:-1], second[:2]])
-    return attention.forward(model, table, [len(first) - 1, 2], [first[-1:], second[2:]])
+    attention.forward(model, table, [0, 0], [_FIRST[:-1], _SECOND[:2]])
+    return attention.forward(model, table, [len(_FIRST) - 1, 2], [_FIRST[-1:], _SECOND[2:]])
 
 
 def _check_configuration(model: Any) -> None:

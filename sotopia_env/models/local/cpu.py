@@ -1,0 +1,90 @@
+"""What makes the CPU fast: oneDNN in place of torch's default, MKL, which runs at half the speed on AMD processors."""
+
+import math
+import mmap
+from typing import Any
+
+import torch
+from transformers.pytorch_utils import Conv1D
+
+_TYPICAL_ROWS = 64
+
+
+def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    backend: Any = torch.backends.mkldnn
+    if device.type != "cpu" or not backend.is_available() or "AVX" not in torch.backends.cpu.get_cpu_capability():
+        return False
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    output: torch.Tensor = torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+    return output
+
+
+class PackedLinear(torch.nn.Module):
+    """A linear layer whose weights are laid out for oneDNN once."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+        self.bias = bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+class Int8Linear(torch.nn.Module):
+    """Weights have a scale for each output, and inputs one for each token, so that no token affects another."""
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
+        super().__init__()
+        whole, scale = _quantize(weight)
+        self.whole, self.scale, self.bias = whole.T, scale.T, bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        whole, scale = _quantize(inputs.flatten(0, -2))
+        output = torch._int_mm(whole, self.whole).float().mul_(scale).mul_(self.scale)
+        return (output if self.bias is None else output.add_(self.bias)).view(*inputs.shape[:-1], -1)
+
+
+def _quantize(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    scale = rows.abs().amax(-1, keepdim=True).clamp_(min=1e-12).div_(127)
+    return (rows / scale).round_().to(torch.int8), scale
+
+
+def replace_linears(model: torch.nn.Module, kind: type[PackedLinear | Int8Linear]) -> None:
+    # Only parents are listed, so that each old layer is freed as soon as it is replaced.
+    for parent in [module for module in model.modules() if module._modules]:
+        for name in list(parent._modules):
+            layer: Any = getattr(parent, name)
+            if type(layer) in (torch.nn.Linear, Conv1D):
+                weight = layer.weight.T if type(layer) is Conv1D else layer.weight
+                bias = None if layer.bias is None else layer.bias.detach()
+                setattr(parent, name, kind(weight.detach().contiguous(), bias))
+
+
+def attend(
+    query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor, scale: float
+) -> torch.Tensor:
+    """Attention for one sequence. `query` is (token, head, feature); keys and values are (head, token, feature)."""
+    groups = (query * scale).chunk(len(keys), dim=1)
+    heads = [
+        linear(linear(group, key).add_(mask[:, None]).softmax(-1), value.T)
+        for group, key, value in zip(groups, keys, values, strict=True)
+    ]
+    return torch.cat(heads, dim=1)
+
+
+def lazy_zeros(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """Zeros that take no memory and no time until they are written."""
+    private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
+    return torch.frombuffer(mmap.mmap(-1, math.prod(shape) * dtype.itemsize, **private), dtype=dtype).view(shape)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing activations back to the system after each layer, only to fault them in again.
+
+    It adapts its thresholds to the largest block that it has seen freed, up to 32 MB.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)

@@ -1,0 +1,95 @@
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM
+
+from sotopia_env.core.errors import FatalModelError
+from sotopia_env.models.local import LocalBackend, cpu
+from sotopia_env.models.types import Settings
+from tests.models.local.asking import ask, generated, request
+from tests.tiny_model import make_tiny_model
+
+
+def hello(folder, **settings):
+    return ask(LocalBackend(str(folder), Settings(**settings)), request("Hello"))[0]
+
+
+def test_weights_load_once(tiny):
+    first, second = LocalBackend(tiny, Settings()), LocalBackend(tiny + "/.", Settings(batch=5, temperature=0.3))
+    assert first.parameters() == second.parameters() == AutoModelForCausalLM.from_pretrained(tiny).num_parameters()
+    assert first._engine.weights is second._engine.weights
+
+
+def test_a_changed_folder_loads_afresh(tmp_path):
+    old = LocalBackend(str(make_tiny_model(tmp_path)), Settings())
+    (before,) = ask(old, request("Hello"))
+    after = hello(make_tiny_model(tmp_path, seed=1))
+    assert before.text != after.text
+    assert before.model != after.model
+    assert ask(old, request("Hello"))[0].text == before.text
+
+
+def test_an_adapter(tiny, tmp_path):
+    peft = pytest.importorskip("peft")
+    config = peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False, lora_alpha=64)
+    adapted = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(tiny), config)
+    adapted.save_pretrained(tmp_path)
+    state = torch.get_rng_state()
+    reply = hello(tmp_path)
+    assert torch.equal(state, torch.get_rng_state())
+    assert reply.token_ids == generated(adapted.base_model, reply) != hello(tiny).token_ids
+
+
+def drop_a_tensor(folder):
+    tensors = load_file(folder / "model.safetensors")
+    del tensors["model.norm.weight"]
+    save_file(tensors, folder / "other", {"format": "pt"})
+    (folder / "other").replace(folder / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (shutil.rmtree, "no such folder"),
+        (lambda folder: (folder / "config.json").unlink(), "config.json"),
+        (lambda folder: (folder / "model.safetensors").write_text("cut short"), "header"),
+        (lambda folder: [file.unlink() for file in folder.glob("tokenizer*")], "tokenizer"),
+        (drop_a_tensor, "model.norm.weight"),
+    ],
+)
+def test_a_model_that_cannot_load_gives_the_cause_and_the_mend(tiny, tmp_path, spoil, cause):
+    spoil(folder := shutil.copytree(tiny, tmp_path / "model"))
+    with pytest.raises(FatalModelError, match=rf"cannot load .*{cause}.*\n.*a folder with config\.json"):
+        LocalBackend(str(folder), Settings()).load()
+
+
+def test_a_device_that_does_not_exist(tiny):
+    with pytest.raises(FatalModelError, match="abacus"):
+        hello(tiny, device="abacus")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "bfloat16", "float16"])
+def test_lower_precision_is_close_to_float32(tiny, dtype):
+    def chance(dtype):
+        backend = LocalBackend(tiny, Settings(device="cpu", dtype=dtype))
+        (reply,) = ask(backend, request("Hello", max_tokens=1, temperature=5.0))
+        assert backend._engine.weights.batched
+        return reply.logprobs[0]
+
+    assert 0 < abs(chance(dtype) - chance("float32")) < 0.2
+
+
+def test_in_int8_one_token_does_not_affect_another():
+    weight, inputs = torch.randn(2, 16, 32, generator=torch.Generator().manual_seed(0))
+    inputs[1] *= 1000
+    layer = cpu.Int8Linear(weight, torch.ones(16))
+    assert torch.equal(layer(inputs)[0], layer(inputs[:1])[0])
+    assert torch.allclose(layer(inputs)[0], weight @ inputs[0] + 1, atol=0.2)
+
+
+def test_a_model_that_cannot_take_other_linear_layers_keeps_its_own(tiny, tmp_path, monkeypatch):
+    expected = hello(tiny).token_ids
+    monkeypatch.setattr(cpu.PackedLinear, "forward", None)
+    assert hello(shutil.copytree(tiny, tmp_path / "model")).token_ids == expected

@@ -1,0 +1,76 @@
+import random
+import re
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+from sotopia_env.models.local import LocalBackend
+from sotopia_env.models.local.patterns import Patterns
+from sotopia_env.models.local.sampling import draw, log_probabilities
+from sotopia_env.models.types import Settings
+from tests.models.local.asking import ask, counting, request
+
+MOVES = r"(\[offer (1[0-9]|2[0-5])\]|\[accept\]|\[say\])( [^\[\]\n]{0,20})?"
+
+
+def test_draws_follow_the_distribution():
+    chances = torch.tensor([0.6, 0.3, 0.1, 0.0])
+    counts = np.bincount([draw(chances.log(), seed, step) for seed in range(-40, 40) for step in range(50)], None, 4)
+    assert counts / 4000 == pytest.approx(chances.numpy(), abs=0.025)
+    assert counts[3] == 0
+
+
+def test_equal_seeds_couple_the_draws_of_close_distributions():
+    logits = torch.randn(2, 500, generator=torch.Generator().manual_seed(0))
+    first, second = logits[0].log_softmax(-1), (logits[0] + 0.1 * logits[1]).log_softmax(-1)
+    assert sum(draw(first, seed, 3) == draw(second, seed, 3) for seed in range(200)) > 160
+    assert sum(draw(first, seed, 3) == draw(second, seed + 1, 3) for seed in range(200)) < 10
+
+
+@pytest.mark.parametrize(("top_p", "kept"), [(0.0, 1), (0.55, 1), (0.65, 2), (0.95, 3), (1.0, 3)])
+def test_top_p_keeps_the_smallest_set_with_that_mass(top_p, kept):
+    chances = torch.tensor([0.6, 0.3, 0.1])
+    expected = [*(chances[:kept] / chances[:kept].sum()).tolist(), *[0] * (3 - kept)]
+    assert log_probabilities(chances.log(), 1.0, top_p).exp().tolist() == pytest.approx(expected)
+
+
+def test_top_p_with_a_large_nucleus():
+    kept = log_probabilities(torch.linspace(0, 1e-2, 4000), 1.0, 0.5).isfinite().sum()
+    assert 1990 <= kept <= 2000
+
+
+def test_a_reply_depends_on_its_seed_and_not_on_the_batch_or_global_state(tiny):
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+    before, backend = states(), LocalBackend(tiny, Settings())
+    (alone,) = ask(backend, request("Hello", 7, 1.0))
+    crowd = ask(backend, request(counting(0, 30), 7, 1.0), request("Hello", 8, 1.0), request("Hello", 7, 1.0))
+    assert crowd[2].token_ids == alone.token_ids != crowd[1].token_ids
+    assert states() == before
+
+
+def test_replies_match_their_pattern(tiny):
+    requests = [request("Move.", seed, 3.0, max_tokens=100, pattern=MOVES) for seed in range(24)]
+    replies = ask(LocalBackend(tiny, Settings()), *requests)
+    assert all(re.fullmatch(MOVES, reply.text) and reply.finish == "stop" for reply in replies)
+    assert {reply.text[:4] for reply in replies} == {"[off", "[acc", "[say"}
+
+
+def test_a_pattern_with_one_match(tiny):
+    (reply,) = ask(LocalBackend(tiny, Settings()), request("Move.", pattern=r"\[accept\]"))
+    assert (reply.text, reply.finish, set(reply.logprobs)) == ("[accept]", "stop", {0.0})
+
+
+@pytest.mark.parametrize(("temperature", "top_p"), [(0.7, 0.9), (1.5, None), (0.0, None)])
+def test_a_trainer_can_recompute_the_log_probabilities(tiny, tokenizer, temperature, top_p):
+    asked = request("Move.", 1, temperature, max_tokens=30, pattern=MOVES, top_p=top_p)
+    (reply,) = ask(LocalBackend(tiny, Settings()), asked)
+    ids = torch.tensor([reply.prompt_ids + reply.token_ids])
+    logits = AutoModelForCausalLM.from_pretrained(tiny)(ids).logits[0, reply.prompt_tokens - 1 : -1]
+    masks = Patterns(tokenizer, logits.shape[-1], [tokenizer.eos_token_id]).masks(MOVES, reply.token_ids)
+    again = log_probabilities(logits, temperature, top_p, masks)[range(len(masks)), list(reply.token_ids)]
+    assert again.tolist() == pytest.approx(reply.logprobs, abs=1e-3)
+    assert min(reply.logprobs) < -0.01
