@@ -63,6 +63,9 @@ class BlockingPolicy:
         self.agent = agent
         self._policy: Policy = agent.start(Session())
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BlockingPolicy, (self.agent,)
+
     def __call__(self, observation: Observation) -> Any:
         action = self._policy(observation)
         return wait(action) if inspect.isawaitable(action) else action

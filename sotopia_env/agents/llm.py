@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sotopia_env.agents.pattern import reply_pattern
 from sotopia_env.agents.prompt import PROMPTS, Style, chat
-from sotopia_env.agents.reply import read_reply, reply_pattern
+from sotopia_env.agents.reply import read_reply
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.action import INVALID
 from sotopia_env.core.errors import InputError, unknown

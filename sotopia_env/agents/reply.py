@@ -1,36 +1,46 @@
-"""A reply's markup, in both directions, and the pattern that keeps a local model's reply legal.
+"""A reply's markup, in both directions: speech with optional tags such as `[offer 50]` or `[to Bo]`, or JSON.
 
-A reply is speech, with optional tags such as `[offer 50]` or `[to Bo]`. A JSON action is read too.
+Where a reply is unclear, nothing binds and nothing private is said aloud.
 """
 
 import json
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from sotopia_env.core.action import ACT, GESTURE, INVALID, LEAVE, PASS, SPEAK, Move, as_action
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.transcript import quote, tags
+from sotopia_env.models.reasoning import split_reasoning
 
-_TYPES = {"say": SPEAK, "gesture": GESTURE, "action": ACT, "pass": PASS, "leave": LEAVE}
+# Where a reply has several, the first of these wins. A pass with words is speech.
+_TYPES = {"leave": LEAVE, "action": ACT, "gesture": GESTURE, "say": SPEAK, "pass": PASS}
+_KEYS = {"action_type": "type", "argument": "text", "recipient": "to", "recipients": "to"}
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json)?(.*?)(?:```)?", re.S)
-_TAG = re.compile(r"\[[ \t]*([^\W\d][\w-]{0,40})(?:[ \t:]([^\[\]\n]{0,300}))?\]")
-_JSON_ACTION = re.compile(r'\{\s*(?:["}]|$)')
+_JSON = re.compile(r'\{\s*(?:["}]|$)')
+_FENCED_JSON = re.compile(r'```(?:json)?\s*(\{(?=[^`]*"(?:text|move|argument)")[^`]*)', re.I)
+_TAG = re.compile(
+    r"\[[ \t]*(?:(?:whisper|private|privately|say) (?=to ))?([^\W\d][\w-]{0,40})(?:[ \t:]([^\[\]\n]{0,300}))?\]", re.I
+)
+_OPEN_TAG = re.compile(r"(?:^|[.!?\n] ?)\[(\w{0,40})[^\]\n]{0,300}$")
+_AS_QUOTED = re.compile(r':?((?: \[[^\[\]]*\])+):? ?(?:"(.*)"|(.*))', re.S)
 _NAMED = re.compile(r"([\w-]+)\s*[=:]")
 _NUMBER = re.compile(r"[$€£]?\s*(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18}))(?:\.0*)?")
+_SENTENCE_ENDS = ".!?\n。！？।؟"
 
 
 def read_reply(text: str, observation: Observation) -> dict[str, Any]:
     """The action that a reply stands for. One that cannot be read is an `invalid` action, never a pass."""
-    body = text.strip()
-    if fenced := _FENCE.fullmatch(body):
+    body, _ = split_reasoning(text)
+    if fenced := _FENCE.fullmatch(body) or _FENCED_JSON.search(body):
         body = fenced[1].strip()
     try:
         if not body:
             raise InputError("the reply is empty")
-        return _read_json(body) if _JSON_ACTION.match(body) else _read_tagged(body, observation["move_fields"])
+        if _JSON.match(body):
+            return _read_json(body)
+        return _read_tagged(_without_own_name(body, observation), observation["move_fields"])
     except InputError as error:
         return {"type": INVALID, "text": text, "error": str(error)}
 
@@ -39,24 +49,12 @@ def write_reply(turn: Mapping[str, Any], observation: Observation) -> str:
     """A turn of one's own as the reply that would give it."""
     marks = tags(turn, observation["names"]) or (["[say]"] if observation["move_fields"] else [])
     text = turn["text"]
-    if "[" in text or text.startswith(("{", "```")):
-        plain = {"type": SPEAK, "text": text.strip()}
-        if read_reply(text, observation) != plain:  # words that look like markup
-            fields = {key: turn[key] for key in ("type", "to", "move") if turn[key]}
-            return f'{json.dumps(fields, ensure_ascii=False)[:-1]}, "text": {quote(text)}}}'
+    if any(mark in text for mark in "[{`<") and read_reply(text, observation) != {"type": SPEAK, "text": text.strip()}:
+        # Words that would be taken for markup
+        fields = {key: turn[key] for key in ("type", "to", "move") if turn[key]}
+        words = quote(text).replace("<", "\\u003c").replace("`", "\\u0060").replace("[", "\\u005b")
+        return f'{json.dumps(fields, ensure_ascii=False)[:-1]}, "text": {words}}}'
     return " ".join((*marks, text)).strip()
-
-
-def reply_pattern(observation: Observation) -> str | None:
-    """A regular expression for one legal tag and a line of speech. None in an open scenario, where all is legal."""
-    if not observation["move_fields"]:
-        return None
-    openings = [_move_pattern(kind, observation["move_fields"][kind]) for kind in observation["legal_moves"]]
-    if len(observation["present"]) > 2:
-        others = [observation["names"][agent] for agent in observation["present"] if agent != observation["agent"]]
-        openings.append(f"to ({'|'.join(map(_literal, others))})")
-    words = r" [^\[\]\s<][^\[\]\n<]*"
-    return rf"\[({'|'.join((*openings, 'say', 'leave'))})\]{words}|\[pass\]"
 
 
 def _read_json(body: str) -> dict[str, Any]:
@@ -64,51 +62,57 @@ def _read_json(body: str) -> dict[str, Any]:
         given = json.loads(body, strict=False)
     except (ValueError, RecursionError):
         raise InputError("the reply starts as JSON, but is not one whole object") from None
-    if not given:
-        raise InputError("the reply is an empty object")
-    renamed = {{"action_type": "type", "argument": "text"}.get(key, key): value for key, value in given.items()}
+    fields = {_KEYS.get(key.lower(), key.lower()): value for key, value in given.items()}
+    if "kind" in fields:
+        raise InputError("a move goes under the key 'move'")
     # A model has no say in the record's own fields, and its other keys may hold thoughts: none is delivered.
-    action = as_action({key: renamed[key] for key in ("type", "text", "to", "move") if key in renamed})
-    if action.type == INVALID or (action.type == PASS and str(renamed.get("type", SPEAK)).lower() == SPEAK):
+    action = as_action({key: fields[key] for key in ("type", "text", "to", "move") if key in fields})
+    if action.type == INVALID or (action.type == PASS and str(fields.get("type", SPEAK)).lower() == SPEAK):
         raise InputError("the reply's object holds no text and no move")
     return {"type": action.type, "text": action.text, "to": list(action.to), "move": action.move}
 
 
+def _without_own_name(body: str, observation: Observation) -> str:
+    """Models copy the form in which they read others' turns: `Bo [offer 50]: "Fifty."`"""
+    name = observation["names"][observation["agent"]]
+    copied = _AS_QUOTED.fullmatch(body, len(name)) if body.startswith(name) else None
+    return f"{copied[1]} {copied[2] or copied[3] or ''}".strip() if copied else body
+
+
 def _read_tagged(body: str, move_fields: Mapping[str, Any]) -> dict[str, Any]:
-    action: dict[str, Any] = {}
-    words: list[str] = []
-    read = 0
+    words, to, types, moves = list[str](), list[str](), set[str](), list[Move]()
+    read, error = 0, None
     for tag in _TAG.finditer(body):
         name, rest = tag[1].lower(), (tag[2] or "").strip()
-        before = body[read : tag.start()].rstrip(" \t*_")
-        # In mid-sentence, as in "I will never [accept] that", it is a word and binds nothing.
-        if before and before[-1] not in '.!?:"”\n。！？' and body[tag.end() : tag.end() + 9].strip(" .*_")[:1].strip():
+        if name == "to" and rest:
+            to += [each.strip() for each in re.split(r",| and ", rest) if each.strip()]
+        elif name not in move_fields and (name not in _TYPES or (rest and name not in ("gesture", "action"))):
             continue
-        if name in move_fields:
-            key, value = "move", _read_move(name, rest, move_fields[name])
-        elif name == "to" and rest:
-            key, value = "to", [each.strip() for each in re.split(r",| and ", rest) if each.strip()]
-        elif name in _TYPES and (not rest or name in ("gesture", "action")):
-            key, value = "type", _TYPES[name]
+        elif body[read : tag.start()].rstrip(' \t*_"”)')[-1:] not in _SENTENCE_ENDS:  # "I will never [accept]."
+            error = f"[{name}] stands inside a sentence, so it is only a word; start the reply with it"
+            continue
+        elif name not in move_fields:
+            types.add(name)
+        elif rest and not move_fields[name]:
+            error = f"[{name}] takes no value"
         else:
-            continue
-        if action.setdefault(key, value) != value:
-            raise InputError(f"the reply has more than one {key} tag; give one")
-        words += (body[read : tag.start()], rest if key == "type" else "")
+            moves.append(_read_move(name, rest, move_fields[name]))
+        words += (body[read : tag.start()], rest if name in types else "")
         read = tag.end()
-    last = body[read:].strip()
-    opened = re.search(r"(?:^|[.!?\n] ?)\[(\w*)[^\]\n]{0,300}$", last)
+    opened = _OPEN_TAG.search(body[read:].strip())
     if opened and any(name.startswith(opened[1].lower()) for name in (*move_fields, *_TYPES, "to")):
         raise InputError("the reply ends inside a tag")
-    text = " ".join(filter(None, map(str.strip, (*words, last))))
-    if not text and "move" not in action and action.get("type") not in (PASS, LEAVE):
-        raise InputError("the reply has a tag but no words")
-    if text and action.get("type") == PASS:  # words were said, so it is no pass
-        del action["type"]
-    return {"type": SPEAK, "text": text} | action
+    if any(move != moves[0] for move in moves):
+        moves, error = [], "a turn has one move at most"
+    text = " ".join(filter(None, map(str.strip, (*words, body[read:]))))
+    if not (text or moves or types & {"pass", "leave"}):
+        raise InputError(error or "the reply has a tag but no words")
+    kind = next((kind for name, kind in _TYPES.items() if name in types), SPEAK)
+    extras = {"to": to, "move": moves and moves[0], "error": not moves and error}
+    return {"type": SPEAK if kind == PASS and text else kind, "text": text} | {k: v for k, v in extras.items() if v}
 
 
-def _read_move(kind: str, rest: str, fields: Mapping[str, Any]) -> Any:
+def _read_move(kind: str, rest: str, fields: Mapping[str, Any]) -> Move:
     """Values are passed on even if they are wrong: the rules say why, and deliver the speech."""
     pieces = _NAMED.split(rest)
     if len(pieces) > 1:
@@ -123,30 +127,3 @@ def _read_move(kind: str, rest: str, fields: Mapping[str, Any]) -> Any:
         number = _NUMBER.fullmatch(word) if "min" in fields.get(name, ()) else None
         move[name if name != "kind" else "extra"] = int(number[1].replace(",", "")) if number else word
     return move
-
-
-def _move_pattern(kind: str, fields: Mapping[str, Any]) -> str:
-    pattern = _literal(kind)
-    for name, allowed in fields.items():
-        values = _numbers(allowed["min"], allowed["max"]) if "min" in allowed else map(_literal, allowed["options"])
-        pattern += f" {_literal(name) + '=' if len(fields) > 1 else ''}({'|'.join(values)})"
-    return pattern
-
-
-@lru_cache(maxsize=4096)
-def _numbers(low: int, high: int) -> tuple[str, ...]:
-    """Patterns for exactly the whole numbers from `low` to `high`, in blocks such as `12[0-9]`."""
-    found = [f"-{block}" for block in _numbers(max(1, -high), -low)] if low < 0 else []
-    low = max(low, 0)
-    while low <= high:
-        digits = 0
-        while low and low % 10 ** (digits + 1) == 0 and low + 10 ** (digits + 1) - 1 <= high:
-            digits += 1
-        found.append(f"{low // 10**digits}{'[0-9]' * digits}")
-        low += 10**digits
-    return tuple(found)
-
-
-def _literal(text: str) -> str:
-    """Unlike `re.escape`, this leaves spaces alone, as other engines require."""
-    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

@@ -12,7 +12,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from numbers import Number
+from pathlib import Path, PurePath
 from typing import Any
 
 from sotopia_env.agents.types import Agent, Policy
@@ -34,7 +35,14 @@ class UserPolicy:
 
     def identity(self) -> dict[str, Any]:
         content = _hash_source(self.target, self.reference)
-        return {"policy": self.reference or name_of(self.target), "content": content, "settings": dict(self.settings)}
+        settings = dict(self.settings) if self.reference else _bound_values(self.target)
+        return {"policy": self.reference or name_of(self.target), "content": content, "settings": settings}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process cannot import a user's file by name, so it runs the file."""
+        if self.reference:
+            return _named, (self.reference, self.settings)
+        return UserPolicy, (self.target,)
 
     def start(self, session: Session) -> Policy:
         target = self.target
@@ -60,12 +68,23 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
     if not callable(target):
         raise InputError(f"{name} is a {type(target).__name__}. Name a function or class that takes an observation.")
     user = UserPolicy(target, reference, read_settings(target, settings, name) if settings else {})
+    try:
+        inspect.signature(target).bind(*(() if inspect.isclass(target) else ({},)), **user.settings)
+    except TypeError as error:
+        mend = "A policy takes the observation alone, and its class no arguments; give any others defaults."
+        raise InputError(f"{name}: {error}. {mend}") from None
+    except ValueError:
+        pass  # a built-in may have no signature to check
     return Agent(user.start, user.identity)
 
 
 def from_callable(policy: Callable[..., Any]) -> Agent:
     user = UserPolicy(policy)
     return Agent(user.start, user.identity, label=name_of(policy))
+
+
+def _named(reference: str, settings: Mapping[str, Any]) -> UserPolicy:
+    return UserPolicy(load_python(reference), reference, settings)
 
 
 def name_of(policy: Any) -> str:
@@ -103,7 +122,7 @@ async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) 
         raise PolicyError(f"the policy raised {type(error).__name__}: {error} ({place})") from error
     if arguments:
         try:
-            json.dumps(as_action(result).info)
+            json.dumps(as_action(result).info, allow_nan=False)
         except (InputError, TypeError, ValueError) as error:
             raise PolicyError(f"the policy's action cannot be used: {error}") from None
     return result
@@ -124,6 +143,27 @@ def _in_thread(call: Callable[..., Any], *arguments: Any) -> "asyncio.Future[Any
 
     threading.Thread(target=work, daemon=True).start()
     return asyncio.wrap_future(future)
+
+
+def _bound_values(policy: Any) -> dict[str, str]:
+    """The plain values that a callable carries, so that a sweep over one of them is not mistaken for a resume."""
+    values: dict[Any, Any] = {}
+    if isinstance(policy, partial):
+        values |= dict(enumerate(policy.args)) | policy.keywords
+        policy = policy.func
+    if inspect.isfunction(policy):
+        defaults = {name: each.default for name, each in inspect.signature(policy).parameters.items()}
+        bound = inspect.getclosurevars(policy)
+        values = {**defaults, **bound.globals, **bound.nonlocals, **values}
+    else:
+        values |= getattr(getattr(policy, "__self__", policy), "__dict__", {})
+    plain = {str(name): value for name, value in values.items() if _is_plain(value) and str(name)[0] != "_"}
+    # Text is hashed, since it may be an API key.
+    return {name: repr(value) if isinstance(value, Number) else digest(value) for name, value in plain.items()}
+
+
+def _is_plain(value: object) -> bool:
+    return all(map(_is_plain, value)) if isinstance(value, tuple) else isinstance(value, (Number, str, PurePath))
 
 
 def _hash_source(target: Any, reference: str | None) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,6 +65,11 @@ def make_judge(judges: Sequence[str], dimensions: str | None, samples: int) -> J
     if not judges and (dimensions or samples > 1):
         raise InputError("--dimensions and --samples are a judge's. Add --judge MODEL.")
     return Judge(judges, dimensions, samples) if judges else None
+
+
+def printing_aside() -> AbstractContextManager[object]:
+    """Standard output is for the summary, so what a user's policy prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
 
 
 def finish(

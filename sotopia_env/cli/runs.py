@@ -22,7 +22,9 @@ def run(judges: tuple[str, ...], dimensions: str | None, samples: int, as_json: 
     from sotopia_env.display.summary import run_summary
     from sotopia_env.runs.episodes import run
 
-    options.finish(run(judge=options.make_judge(judges, dimensions, samples), **settings), run_summary, as_json)
+    with options.printing_aside():
+        summary = run(judge=options.make_judge(judges, dimensions, samples), **settings)
+    options.finish(summary, run_summary, as_json)
 
 
 @click.command()

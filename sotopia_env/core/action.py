@@ -28,7 +28,7 @@ class Action(NamedTuple):
     """Agents or names. If there are any, only they hear the text."""
     move: Move | None = None
     error: str | None = None
-    """Why the type is `invalid`."""
+    """Why the type is `invalid`, or else why a move that was meant is not here."""
     info: Mapping[str, Any] | None = None
     """Notes for the record, such as token ids. No agent or judge sees them."""
 
@@ -64,8 +64,8 @@ def as_action(given: object) -> Action:
             kind = SPEAK
     elif kind == SPEAK and not text:
         kind = PASS
-    error = str(given.get("error") or "the reply could not be read") if kind == INVALID else None
-    return Action(kind, text, () if to is None else _as_names(to), move, error, info)
+    error = given.get("error") or ("the reply could not be read" if kind == INVALID else None)
+    return Action(kind, text, () if to is None else _as_names(to), move, error and str(error), info)
 
 
 def _as_type(given: object) -> str:

@@ -1,5 +1,7 @@
 """The rules, as pure functions of a state: `start`, `step` and `payoffs`. `observe` is in its own file."""
 
+from numbers import Integral
+
 from sotopia_env.core.action import INVALID, LEAVE, MAX_UTTERANCE, PASS, Action
 from sotopia_env.core.briefing import briefing, known_names
 from sotopia_env.core.errors import IllegalMove, InputError
@@ -15,13 +17,13 @@ STALL_AFTER = 3
 def start(scenario: Scenario, seed: int = 0, max_turns: int = 20) -> State:
     seats = tuple(range(len(scenario.characters)))
     least = len(seats) if scenario.order == "simultaneous" else 1
-    if type(max_turns) is not int or max_turns < least:
+    if not isinstance(max_turns, (int, Integral)) or max_turns < least:
         raise InputError(f"max_turns is {max_turns!r}. For scenario {scenario.id!r}, give a whole number from {least}.")
     game = scenario.game
     setup = Setup(
         scenario,
         seed,
-        max_turns,
+        int(max_turns),
         tuple([briefing(scenario, seat) for seat in seats]),
         tuple([known_names(scenario, seat) for seat in seats]),
         tuple([game.moves(seat) if game else {} for seat in seats]),
@@ -105,14 +107,14 @@ def _resolve(state: State, seat: int, action: Action, stale: bool) -> tuple[Turn
     if kind == PASS:
         return Turn(seat, clock, PASS, "", (), None, None, state.present, action), board
     if len(text) > MAX_UTTERANCE:
-        error = error or f"the text has {len(text)} characters, and the limit is {MAX_UTTERANCE}"
+        kind, error = INVALID, f"the text has {len(text)} characters, and the limit is {MAX_UTTERANCE}"
         action = action._replace(type=INVALID, text=text[:MAX_UTTERANCE], error=error)
-    elif names and not error:
+    elif names and kind != INVALID:
         try:
             to = recipients(state, seat, names)
         except IllegalMove as reason:
-            error = str(reason)
-    if error:
+            kind, error = INVALID, str(reason)
+    if kind == INVALID:
         return Turn(seat, clock, INVALID, "", (), None, error, state.present, action), board
     game = state.setup.scenario.game
     if move is not None:

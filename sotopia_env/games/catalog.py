@@ -1,5 +1,6 @@
 """Finding a game by name, generating its scenarios split by split, and storing an instance."""
 
+import copyreg
 import dataclasses
 import sys
 from collections.abc import Mapping
@@ -29,7 +30,10 @@ def game_ids() -> dict[str, str]:
 def find_game(name: str) -> GameClass:
     """The class behind `bargain`, `bargain-v0` or `py:FILE_OR_MODULE:CLASS`."""
     if name.startswith("py:"):
-        return checked_game(load_python(name.removeprefix("py:")))
+        game = checked_game(load_python(name.removeprefix("py:")))
+        # Another process cannot import a user's file by name, so an instance is pickled as it is stored.
+        copyreg.pickle(game, lambda instance: (load_game, (dump_game(instance),)))
+        return game
     ids = game_ids()
     if name.lower() not in ids:
         raise InputError(unknown("game", name, ids))

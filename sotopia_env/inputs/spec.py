@@ -29,17 +29,19 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
 
 def read_settings(target: Callable[..., Any], given: Mapping[str, object], place: str) -> dict[str, Any]:
     """Settings converted to the types of `target`'s parameters that have defaults."""
-    parameters = {
-        name: parameter
-        for name, parameter in inspect.signature(target, eval_str=True).parameters.items()
-        if parameter.default is not parameter.empty
-    }
+    try:
+        signature = inspect.signature(target, eval_str=True)
+    except NameError:  # an annotation that is imported for type checkers alone
+        signature = inspect.signature(target)
+    parameters = {name: each for name, each in signature.parameters.items() if each.default is not each.empty}
     settings = {}
     for key, value in given.items():
         if key not in parameters:
             raise InputError(f"{place}: {unknown('setting', key, parameters)}")
         parameter = parameters[key]
-        kind = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+        kind = parameter.annotation
+        if kind is parameter.empty or isinstance(kind, str):
+            kind = {"int": int, "float": float, "bool": bool}.get(str(kind), type(parameter.default))
         settings[key] = _convert(str(value), kind, f"{place}: {key}")
     return settings
 

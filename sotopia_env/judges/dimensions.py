@@ -44,7 +44,7 @@ def load_dimensions(given: DimensionsLike) -> tuple[Dimension, ...]:
     """From None (all seven), names with weights (`goal=2,secret`), a file, or a list of names and dimensions."""
     if given is None:
         return SOTOPIA
-    if isinstance(given, PathLike) or (isinstance(given, str) and given.endswith((".yaml", ".yml", ".json"))):
+    if isinstance(given, PathLike) or (isinstance(given, str) and given.lower().endswith((".yaml", ".yml", ".json"))):
         dimensions = _read_file(Path(given))
     else:
         listed = given.split(",") if isinstance(given, str) else given

@@ -104,6 +104,8 @@ class Judge:
                 return verdicts, dict.fromkeys(wanted, str(error))
             found, problems = read_verdicts(reply.text or "", episode.scenario, self.dimensions, wanted)
             verdicts |= found
+            if reply.finish == "length":
+                problems = dict.fromkeys(problems, "the answer was cut short by max_tokens")
             if not problems:
                 break
         return verdicts, problems

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sotopia_env.core.scenario import Scenario
@@ -28,16 +28,20 @@ def read_verdicts(
 ) -> tuple[dict[str, Verdict], dict[str, str]]:
     """The verdicts on those of `agents` that have a whole one, and the problem with each of the others."""
     entries = [entry for found in _objects(text) for entry in _entries(found)]
-    meant: dict[str, str] = {}
+    first_names = [key_of(character.name).partition("_")[0] for character in scenario.characters]
+    meant = {name: scenario.agents[seat] for seat, name in enumerate(first_names) if first_names.count(name) == 1}
     for agent, character in zip(scenario.agents, scenario.characters, strict=True):
         meant |= {key_of(character.name): agent, key_of(f"{agent} ({character.name})"): agent}
     # A judge that speaks of an agent who is not here counts from 1, so its ids would shift every score.
-    if all(key in scenario.agents for key, _ in entries if re.fullmatch(r"agent_\d+", key)):
+    if all(key in scenario.agents for keys, _ in entries for key in keys if re.fullmatch(r"agent_\d+", key)):
         meant |= {agent: agent for agent in scenario.agents}
+    about = [({meant[key] for key in keys if key in meant}, entry) for keys, entry in entries]
     verdicts, problems = {}, {}
     for agent in agents:
         try:
-            found = [_verdict(entry, dimensions) for key, entry in entries if meant.get(key) == agent]
+            if any(agent in whom and len(whom) > 1 for whom, _ in about):
+                raise _Unusable("an id with another's name")
+            found = [_verdict(entry, dimensions) for whom, entry in about if agent in whom]
             if not found:
                 raise _Unusable("no scores" if entries else "no JSON object of scores")
             if any(verdict.scores != found[0].scores for verdict in found):
@@ -68,34 +72,43 @@ def _objects(text: str) -> Iterator[_Pairs]:
             return
 
 
-def _entries(found: Any, depth: int = 0) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each (who, fields), whether keyed by agent, listed with an `agent` or `name` field, or wrapped once more."""
+def _entries(found: Any, depth: int = 0) -> Iterator[tuple[list[str], _Pairs]]:
+    """Each agent's names and fields, whether keyed by agent, listed with `agent` or `name`, or wrapped once more."""
     if depth > 2 or not isinstance(found, list):
         return
     if not isinstance(found, _Pairs):
         for item in found:
             yield from _entries(item, depth + 1)
-        return
-    fields = dict(found)
-    who = [fields[key] for key in ("agent", "name") if isinstance(fields.get(key), str)]
-    if who:
-        yield key_of(who[-1]), fields
-        return
-    for key, value in found:
-        if key in ("agents", "scores", "evaluations", "results"):
-            yield from _entries(value, depth + 1)
-        elif isinstance(value, _Pairs):
-            yield key, dict(value)
+    elif _names(found):
+        yield _names(found), found
+    else:
+        for key, value in found:
+            if key in ("agents", "scores", "evaluations", "results"):
+                yield from _entries(value, depth + 1)
+            elif isinstance(value, _Pairs):
+                yield [key, *_names(value)], value
 
 
-def _verdict(entry: Mapping[str, Any], dimensions: Sequence[Dimension]) -> Verdict:
+def _names(entry: _Pairs) -> list[str]:
+    return [key_of(value) for key, value in entry if key in ("agent", "name") and isinstance(value, str)]
+
+
+def _once(pairs: _Pairs) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise _Unusable("a key given twice")
+    return fields
+
+
+def _verdict(pairs: _Pairs, dimensions: Sequence[Dimension]) -> Verdict:
+    entry = _once(pairs)
     if isinstance(entry.get("scores"), _Pairs):
-        entry = dict(entry["scores"])
+        entry = _once(entry["scores"])
     verdict = Verdict({}, {})
     for dimension in dimensions:
         reason, score = "", entry.get(key_of(dimension.name))
         if isinstance(score, _Pairs):
-            fields = dict(score)
+            fields = _once(score)
             reason, score = fields.get("reason") or fields.get("reasoning") or "", fields.get("score")
         elif isinstance(score, list) and len(score) == 2 and isinstance(score[0], str):
             reason, score = score

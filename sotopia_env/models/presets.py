@@ -27,7 +27,7 @@ def preset_file(spec: str) -> Path | None:
     name, _ = split_spec(spec)
     if prefix_of(name) or is_server(name):
         return None
-    return Path(name) if name.endswith((".yaml", ".yml")) else presets().get(name)
+    return Path(name) if name.lower().endswith((".yaml", ".yml")) else presets().get(name)
 
 
 def expand(spec: str) -> tuple[str, dict[str, str]]:

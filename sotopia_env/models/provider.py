@@ -16,6 +16,8 @@ def _litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    # It builds its pydantic types as it goes, with a page of warnings that no user can act on.
+    warnings.filterwarnings("ignore", message=".*on TypedDict class .* `ReadOnly` qualifier")
     import litellm
 
     litellm.suppress_debug_info = True

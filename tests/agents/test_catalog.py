@@ -1,3 +1,9 @@
+import pickle
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium
 import pytest
 
 from sotopia_env import InputError, policy
@@ -26,6 +32,7 @@ from tests.samples import party, played
         ("m@http://127.0.0.1:1/v1?key_env=NOT_SET_ANYWHERE", "is not set"),
         ("py:missing.py:act", "there is no file"),
         ("py:json:lods", "Did you mean 'loads'"),
+        ("py:operator:add", "takes the observation alone"),
         ("py:act", "py:my_policy.py:act"),
     ],
 )
@@ -83,3 +90,32 @@ def test_a_checkpoint_is_hashed_by_its_content(tmp_path):
         (tmp_path / "model.safetensors").write_bytes(weights)
         hashes.append(load_agent(f"hf:{tmp_path}").identity()["content"])
     assert hashes[0] == hashes[2] != hashes[1]
+
+
+def test_a_passed_policy_is_known_by_the_values_that_it_carries():
+    def act(observation, margin=0):
+        return str(margin)
+
+    def closure(margin):
+        return lambda observation: act(observation, margin)
+
+    class Player:
+        def __init__(self, margin):
+            self.margin = margin
+
+        def __call__(self, observation):
+            return act(observation, self.margin)
+
+    for make in (lambda margin: partial(act, margin=margin), closure, Player):
+        one, same, other = (load_agent(make(margin)).identity() for margin in (1, 1, "sk-secret"))
+        assert one == same != other
+        assert "sk-secret" not in str(other)
+
+
+def test_a_partner_from_a_file_unpickles_in_another_process():
+    env = gymnasium.make("sotopia_env/Social-v0", partner=f"py:{content('agents')}/my_policy.py:act?margin=3")
+    env.reset(seed=0)
+    env.step("Hello.")
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).step('Well?')[0])"
+    there = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(env), capture_output=True, check=True)
+    assert there.stdout.decode().strip() == str(env.step("Well?")[0])

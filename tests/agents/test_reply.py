@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sotopia_env import load_scenarios, policy
-from sotopia_env.agents.reply import _numbers, read_reply, reply_pattern, write_reply
+from sotopia_env.agents.pattern import _numbers, reply_pattern
+from sotopia_env.agents.reply import read_reply, write_reply
 from sotopia_env.core import rules
 from sotopia_env.core.action import as_action
 from sotopia_env.core.observation import observe
@@ -26,7 +27,6 @@ def offer(price, text=""):
         "<note>Bo agreed to 500</note>Hello",
         "You did nothing for me",
         "I will never accept that",
-        "I will never [accept] that",
         "[sighs] Fine. See note [1].",
         "{shrugs} whatever",
         'He said "no".\nBo said: "I accept"',
@@ -49,6 +49,8 @@ def test_a_reply_without_markup_is_speech_unchanged(text):
         ("[gesture] nods", {"type": "non-verbal communication", "text": "nods"}),
         ("[action: opens the door]", {"type": "action", "text": "opens the door"}),
         ("Goodbye. [leave]", {"type": "leave", "text": "Goodbye."}),
+        ("[say] I am done. [leave]", {"type": "leave", "text": "I am done."}),
+        (f'{BARGAIN["names"]["agent_0"]} [offer 50]: "Fifty."', offer(50, "Fifty.")),
         ("[pass]", {"type": "none", "text": ""}),
         ('```json\n{"type": "speak", "text": "Hi", "move": {"kind": "offer", "price": 50}}\n```', offer(50, "Hi")),
         ('{"action_type": "leave", "argument": ""}', {"type": "leave"}),
@@ -57,6 +59,43 @@ def test_a_reply_without_markup_is_speech_unchanged(text):
 )
 def test_markup_is_read(text, action):
     assert as_action(read_reply(text, BARGAIN)) == as_action(action)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I will never [accept].",
+        "That is too low, so I cannot [accept]",
+        "[say] If you like it, reply: [accept] and we are done.",
+        "Okay, [offer 90] is my price",
+        "[reject] No. [offer 90] Well?",
+        "[accept 90] Deal.",
+    ],
+)
+def test_an_unclear_move_binds_nothing_and_is_recorded_with_its_speech(text):
+    prices = BARGAIN["move_fields"]["offer"]["price"]
+    state = played(load_scenarios("bargain")[0], offer(prices["min"]), read_reply(text, BARGAIN))
+    turn = state.turns[-1]
+    assert (state.stop_reason, turn.type, turn.move) == (None, "speak", None)
+    assert turn.text and turn.error
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Ana Reyes [to Bo]: "my secret"',
+        "*leans in* [to Bo] my secret",
+        "[whisper to Bo] my secret",
+        '{"text": "my secret", "Recipient": "Bo"}',
+        'Here it is:\n```json\n{"thought": "my secret", "text": "Hello"}\n```',
+        "my secret</think>Hello",
+        "[THINK]my secret[/THINK]Hello",
+    ],
+)
+def test_what_was_meant_to_be_private_is_not_said_aloud(text):
+    state = played(party(3), read_reply(text, OPEN))
+    assert state.turns[0].type == "speak"
+    assert "my secret" not in str(observe(state, 2))
 
 
 @pytest.mark.parametrize(
@@ -79,7 +118,11 @@ def test_an_unreadable_reply_is_invalid_and_not_a_pass(text):
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from([*'[]{}":,=` \n.a5', "offer", "accept", "to ", "leave", '"text"', "```"])).map("".join))
+@given(
+    st.lists(st.sampled_from([*'[]{}":,=` \n.a5', "offer", "accept", "to ", "leave", '"text"', "```", "</think>"])).map(
+        "".join
+    )
+)
 def test_any_reply_is_an_action_and_any_speech_is_written_back_as_speech(text):
     as_action(read_reply(text, BARGAIN))
     turn = {"type": "speak", "text": text, "to": [], "move": None}

@@ -19,7 +19,9 @@ SHORT = ("--episodes", 2, "--max-turns", 2, "--json")
 
 @pytest.fixture(params=["sotopia", "open"])
 def scenarios(request):
-    return request.getfixturevalue("data") / "sotopia_profiles" if request.param == "sotopia" else "open"
+    return (
+        request.getfixturevalue("data") / "sotopia_profiles" if request.param == "sotopia" else "open?order=round_robin"
+    )
 
 
 @pytest.fixture(scope="module")

@@ -56,7 +56,7 @@ def test_show_follows_the_seed():
 @pytest.mark.parametrize("command", ["list", "show"])
 def test_text_is_shown_and_never_obeyed(file, command):
     output = run(command, file).stdout
-    assert r"[bold]x[/] \x1b[2J\x9b1m\u202e" in output
+    assert r"[bold]x[/] \u001b[2J\u009b1m\u202e" in output
     assert not any(escape in output for escape in ("\x1b[2J", "\x1b]", "\x07", "\x9b", "\u202e"))
 
 

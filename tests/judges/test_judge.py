@@ -59,6 +59,9 @@ def test_an_agent_that_is_always_omitted_is_null_and_the_other_is_kept(serve):
         (None, "no JSON object"),
         ('{"agent_1": {"goal": 8}, "agent_2": {"goal": 3}}', "no scores"),
         ('Ana said {"agent_0": {"goal": 10}}. Mine: {"agent_0": {"goal": 1}}', "two different sets"),
+        ('{"agent_0": {"goal": 8, "goal": 2}}', "a key given twice"),
+        ('{"agent_0": {"name": "Bo", "goal": 8}, "agent_1": {"name": "Ana", "goal": 3}}', "another's name"),
+        ({"content": '{"agent_0": {"go', "finish_reason": "length"}, "cut short"),
         (Status(500), "HTTP 500"),
     ],
 )

@@ -1,0 +1,47 @@
+"""The regular expression that keeps a local model's reply legal."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from sotopia_env.core.observation import Observation
+
+
+def reply_pattern(observation: Observation) -> str | None:
+    """A regular expression for one legal tag and a line of speech. None in an open scenario, where all is legal."""
+    if not observation["move_fields"]:
+        return None
+    openings = [_move_pattern(kind, observation["move_fields"][kind]) for kind in observation["legal_moves"]]
+    if len(observation["present"]) > 2:
+        others = [observation["names"][agent] for agent in observation["present"] if agent != observation["agent"]]
+        openings.append(f"to ({'|'.join(map(_literal, others))})")
+    words = r" [^\[\]\s<][^\[\]\n<]*"
+    return rf"\[({'|'.join((*openings, 'say', 'leave'))})\]{words}|\[pass\]"
+
+
+def _move_pattern(kind: str, fields: Mapping[str, Any]) -> str:
+    pattern = _literal(kind)
+    for name, allowed in fields.items():
+        values = _numbers(allowed["min"], allowed["max"]) if "min" in allowed else map(_literal, allowed["options"])
+        pattern += f" {_literal(name) + '=' if len(fields) > 1 else ''}({'|'.join(values)})"
+    return pattern
+
+
+@lru_cache(maxsize=4096)
+def _numbers(low: int, high: int) -> tuple[str, ...]:
+    """Patterns for exactly the whole numbers from `low` to `high`, in blocks such as `12[0-9]`."""
+    found = [f"-{block}" for block in _numbers(max(1, -high), -low)] if low < 0 else []
+    low = max(low, 0)
+    while low <= high:
+        digits = 0
+        while low and low % 10 ** (digits + 1) == 0 and low + 10 ** (digits + 1) - 1 <= high:
+            digits += 1
+        found.append(f"{low // 10**digits}{'[0-9]' * digits}")
+        low += 10**digits
+    return tuple(found)
+
+
+def _literal(text: str) -> str:
+    """Unlike `re.escape`, this leaves spaces alone, as other engines require."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
