@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sotopia_env.core.errors import IllegalMove, InputError, JudgeError, ModelError, SotopiaError
     from sotopia_env.core.game import Game, Outcome
     from sotopia_env.core.scenario import Character, Scenario
+    from sotopia_env.envs.batched import BatchedEnv
     from sotopia_env.envs.make import env, parallel_env
     from sotopia_env.judges.dimensions import Dimension
     from sotopia_env.judges.judge import Judge
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from sotopia_env.scenarios.library import load_scenarios
 
 __all__ = [
+    "BatchedEnv",
     "Character",
     "Dimension",
     "Episode",
@@ -53,6 +55,7 @@ _HOMES = {
     "core.errors": ("IllegalMove", "InputError", "JudgeError", "ModelError", "SotopiaError"),
     "core.game": ("Game", "Outcome"),
     "core.scenario": ("Character", "Scenario"),
+    "envs.batched": ("BatchedEnv",),
     "envs.make": ("env", "parallel_env"),
     "judges.dimensions": ("Dimension",),
     "judges.judge": ("Judge",),

@@ -50,3 +50,13 @@ def cli():
         return result
 
     return invoke
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that this test holds and nothing listens on."""
+    import socket
+
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

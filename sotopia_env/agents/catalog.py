@@ -13,7 +13,7 @@ from sotopia_env.core.scenario import SEATS
 from sotopia_env.inputs.locate import plugins
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.presets import expand, prefix_of, preset_file
-from sotopia_env.models.session import Session
+from sotopia_env.models.session import Session, together
 
 AgentLike = str | Callable[..., Any] | Agent
 Seating = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
@@ -73,6 +73,10 @@ class BlockingPolicy:
     async def act(self, observation: Observation) -> Any:
         action = self._policy(observation)
         return await action if inspect.isawaitable(action) else action
+
+    def batch(self, observations: Sequence[Observation]) -> list[Any]:
+        """An action for each observation. A model gets the calls together."""
+        return wait(together(map(self.act, observations)))
 
 
 def policy(agent: AgentLike) -> BlockingPolicy:

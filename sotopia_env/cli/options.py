@@ -55,6 +55,7 @@ running = _all_of(
     click.option("--max-calls", type=int, help="Stop once this command has had this many replies."),
     click.option("--max-tokens", type=int, help="Stop once this command has used this many tokens."),
     click.option("--max-cost", type=float, help="Stop once this command has spent this many dollars."),
+    click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."),
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
 )
 

@@ -61,7 +61,7 @@ def play_round(state: State, actions: dict[int, Action]) -> State:
     # Everyone chose on the same board, so answers go first: a new offer cannot slip under an acceptance.
     terms = {seat: answered(state, seat, action) for seat, action in actions.items()}
     now, turns = state, {}
-    for seat in sorted(actions, key=lambda seat: terms[seat] is None):
+    for seat in sorted(actions, key=lambda seat: (terms[seat] is None, seat)):
         stale = terms[seat] != answered(now, seat, actions[seat])
         turns[seat], board = _resolve(state._replace(board=now.board), seat, actions[seat], stale)
         now = now._replace(board=board)

@@ -23,8 +23,8 @@ async def advance(state: State, policies: list[Policy]) -> State:
     """The state after the next turn, or the next simultaneous round."""
     seats = rules.to_act(state)
     if len(seats) == 1:
-        return rules.step(state, as_action(await _act(policies[seats[0]], state, seats[0])))
-    for action in await together([_act(policies[seat], state, seat) for seat in seats]):
+        return rules.step(state, as_action(await act(policies[seats[0]], state, seats[0])))
+    for action in await together([act(policies[seat], state, seat) for seat in seats]):
         state = rules.step(state, as_action(action))
     return state
 
@@ -45,7 +45,8 @@ async def play_out(
     return state, None
 
 
-async def _act(policy: Policy, state: State, seat: int) -> Any:
+async def act(policy: Policy, state: State, seat: int) -> Any:
+    """What a policy returns for this seat. A failure names the seat."""
     try:
         action = policy(observe(state, seat))
         return await action if not isinstance(action, (str, dict)) and inspect.isawaitable(action) else action

@@ -1,0 +1,121 @@
+"""Many episodes stepped at once, for a loop that calls its policy once for the whole batch."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sotopia_env.agents.catalog import AgentLike, load_agent
+from sotopia_env.agents.types import Policy
+from sotopia_env.core import rules
+from sotopia_env.core.action import Action, as_action
+from sotopia_env.core.episode import COMPLETE, Episode, record
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError, unknown
+from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.seeds import derive
+from sotopia_env.core.state import State
+from sotopia_env.judges.judge import JudgeLike, as_judge
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.session import Session, together
+from sotopia_env.runs.play import act
+from sotopia_env.scenarios.library import load_scenarios
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    index: int
+    state: State
+    partners: Mapping[int, Policy]
+
+    def asked(self) -> list[int]:
+        return [seat for seat in rules.to_act(self.state) if seat not in self.partners]
+
+
+class BatchedEnv:
+    """Keeps `size` episodes in play. You act for every seat that `partners` (agent id to agent) does not fill.
+
+    Episode `i` of a seed is episode `i` of a run with that seed, whatever the size.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        scenario: Any = "bargain",
+        split: str | None = None,
+        max_turns: int = 20,
+        judge: JudgeLike = None,
+        partners: Mapping[str, AgentLike] | None = None,
+    ) -> None:
+        if size < 1:
+            raise InputError(f"size is {size}. Give 1 or more.")
+        self.size, self.max_turns, self.judge = size, max_turns, as_judge(judge)
+        self.scenarios = load_scenarios(scenario, split)
+        self.partners = {agent: load_agent(given) for agent, given in (partners or {}).items()}
+        for agent in self.partners.keys() - set(self.scenarios.agents):
+            raise InputError(f"partners: {unknown('agent', agent, self.scenarios.agents)}")
+        if len(self.partners) == len(self.scenarios.agents):
+            raise InputError("partners fill every seat. Leave one to play, or use sotopia_env.run.")
+        self._tables: list[_Table] = []
+        self._seed = self._begun = self._episodes = 0
+
+    def reset(self, seed: int | None = None, episodes: int | None = None) -> tuple[list[Observation], list[Episode]]:
+        """Begin `episodes` (by default `size`); a new one starts as each ends. Returns what `step` does."""
+        self._seed = secrets.randbits(53) if seed is None else int(seed)
+        self._tables, self._begun, self._episodes = [], 0, self.size if episodes is None else episodes
+        return self.step([])
+
+    def step(self, actions: Sequence[Any]) -> tuple[list[Observation], list[Episode]]:
+        """Take an action for each of the last observations. Returns the next ones, and the episodes that ended.
+
+        There are no observations once all have ended. Each has its `episode`'s id. A partner or a judge that fails
+        marks its own episode, and the rest go on.
+        """
+        asked = [(table.index, seat) for table in self._tables for seat in table.asked()]
+        if isinstance(actions, (str, Mapping)) or len(actions) != len(asked):
+            raise InputError(f"step takes a list of {len(asked)} actions, one for each observation, in their order.")
+        chosen: dict[int, dict[int, Action]] = {}
+        for (index, seat), action in zip(asked, actions, strict=True):
+            try:
+                chosen.setdefault(index, {})[seat] = as_action(action)
+            except InputError as error:
+                raise InputError(f"episode {index}, {AGENTS[seat]}: {error}") from None
+        self._tables, ended, self._begun = wait(self._advance(chosen))
+        seen = [observe(t.state, seat) | {"episode": str(t.index)} for t in self._tables for seat in t.asked()]
+        return seen, ended
+
+    async def _advance(self, chosen: dict[int, dict[int, Action]]) -> tuple[list[_Table], list[Episode], int]:
+        results = await together(self._play(table, chosen[table.index]) for table in self._tables)
+        begun = self._begun
+        while free := min(self.size - sum(isinstance(each, _Table) for each in results), self._episodes - begun):
+            results += await together(self._play(self._begin(index), {}) for index in range(begun, begun + free))
+            begun += free
+        tables = [each for each in results if isinstance(each, _Table)]
+        return tables, [each for each in results if isinstance(each, Episode)], begun
+
+    def _begin(self, index: int) -> _Table:
+        scenario = self.scenarios.for_episode(self._seed, index)
+        seated = {seat: self.partners[agent] for seat, agent in enumerate(scenario.agents) if agent in self.partners}
+        state = rules.start(scenario, derive(self._seed, index), self.max_turns)
+        return _Table(index, state, {seat: agent.start(Session()) for seat, agent in seated.items()})
+
+    async def _play(self, table: _Table, chosen: dict[int, Action]) -> _Table | Episode:
+        """Play on until the caller must act again, or to the end."""
+        error = None
+        try:
+            while not table.state.stop_reason:
+                if table.asked() and not chosen:
+                    return table
+                state = table.state
+                theirs = [seat for seat in rules.to_act(state) if seat in table.partners]
+                replies = await together(act(table.partners[seat], state, seat) for seat in theirs)
+                actions = chosen | dict(zip(theirs, map(as_action, replies), strict=True))
+                table, chosen = replace(table, state=rules.play_round(state, actions)), {}
+        except FatalModelError:
+            raise
+        except ModelError as failure:
+            error = str(failure)
+        seats = table.state.setup.scenario.agents
+        labels = {agent: self.partners[agent].label if agent in self.partners else "" for agent in seats}
+        episode = record(table.state, id=str(table.index), agents=labels, error=error)
+        return await self.judge.score(episode, Session()) if self.judge and episode.status == COMPLETE else episode

@@ -1,0 +1,1 @@
+"""SAVOIR: Shapley credit for each utterance."""
