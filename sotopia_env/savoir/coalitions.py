@@ -1,0 +1,110 @@
+"""An episode as a cooperative game: its players are one agent's utterances, and a coalition is a history."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sotopia_env.core import rules
+from sotopia_env.core.action import PASS, Action
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.scenario import AGENTS, SEATS
+from sotopia_env.core.seeds import digest
+from sotopia_env.core.state import State, Turn
+
+KEEP_REPLIES, REGENERATE = REPLAYS = ("keep_replies", "regenerate")
+
+
+class Cue(NamedTuple):
+    """A recorded turn as it was delivered, with the terms that its move answered, if any."""
+
+    seat: int
+    action: Action
+    terms: object
+
+
+class History(NamedTuple):
+    """Where a coalition's rollout starts, and the kept turns that each seat must still play before it is free."""
+
+    state: State
+    waiting: tuple[Cue, ...] = ()
+
+    @property
+    def over(self) -> bool:
+        return self.state.stop_reason is not None
+
+    def name(self) -> str:
+        """Equal for equal histories of one episode, whichever agent's coalition they come from."""
+        turns = [(turn.seat, turn.type, turn.text, turn.to, turn.move, turn.error) for turn in self.state.turns]
+        return digest(turns, self.waiting, self.over)
+
+
+class Utterances:
+    """`turns` are the players: the positions in the episode of the agent's turns, passes apart."""
+
+    def __init__(self, episode: Episode, agent: str, replay: str = KEEP_REPLIES) -> None:
+        if replay not in REPLAYS:
+            raise InputError(unknown("replay", replay, REPLAYS))
+        if agent not in episode.scenario.agents:
+            raise InputError(unknown("agent", agent, episode.scenario.agents))
+        self._episode, self._seat, self._replay = episode, SEATS[agent], replay
+        self._start = rules.start(episode.scenario, episode.seed, episode.max_turns)
+        self.turns: list[int] = []
+        self._cues: list[tuple[Cue, int | None]] = []  # each with the player that it travels with
+        state = self._start
+        for actions in episode.rounds():
+            before, state = state, rules.play_round(state, actions)
+            # The others' turns of a round answer the utterance of an earlier round.
+            answered = len(self.turns) - 1 if self.turns else None
+            for position in range(len(before.turns), len(state.turns)):
+                turn, player = state.turns[position], answered
+                if turn.seat == self._seat and turn.type != PASS:
+                    player = len(self.turns)
+                    self.turns.append(position)
+                self._cues.append((_cue(before, turn), player))
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def history(self, coalition: frozenset[int]) -> History:
+        regenerate, order = self._replay == REGENERATE, self._episode.scenario.order
+        kept = [
+            (cue, player)
+            for cue, player in self._cues
+            if player is None or (player in coalition and (cue.seat == self._seat or not regenerate))
+        ]
+        state, waiting = self._start, []
+        for cue, player in kept:
+            if order == "simultaneous" or (regenerate and player is not None):
+                waiting.append(cue)
+            elif not state.stop_reason:
+                state = rules.play_round(state, {cue.seat: action_for(state, cue)})
+        # Play on while no policy is needed. In random order, who is next depends on the rollout's seed.
+        queues = by_seat(waiting)
+        while order != "random" and (seats := rules.to_act(state)) and all(queues.get(seat) for seat in seats):
+            state = rules.play_round(state, {seat: action_for(state, queues[seat].popleft()) for seat in seats})
+        if len(state.turns) == len(self._cues) and not state.stop_reason:  # an import, ended by another tool's rule
+            state = state._replace(stop_reason=self._episode.stop_reason)
+        return History(
+            state, () if state.stop_reason else tuple(cue for seat in sorted(queues) for cue in queues[seat])
+        )
+
+
+def by_seat(cues: Sequence[Cue]) -> Mapping[int, deque[Cue]]:
+    queues: dict[int, deque[Cue]] = {}
+    for cue in cues:
+        queues.setdefault(cue.seat, deque()).append(cue)
+    return queues
+
+
+def action_for(state: State, cue: Cue) -> Action:
+    """The cue's action here. An answer is void unless the terms are those that it answered; its speech stays."""
+    if cue.terms is None or rules.answered(state, cue.seat, cue.action) == cue.terms:
+        return cue.action
+    return cue.action._replace(move=None, error="the terms that it answered are not on the table")
+
+
+def _cue(before: State, turn: Turn) -> Cue:
+    """From what was delivered, so that a move that was void in the episode cannot come to life in a replay."""
+    action = Action(turn.type, turn.text, tuple(AGENTS[seat] for seat in turn.to), turn.move, turn.error)
+    return Cue(turn.seat, action, rules.answered(before, turn.seat, action))

@@ -1,0 +1,147 @@
+"""Rollouts: playing a coalition's history to the end, and what the end is worth."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from sotopia_env.agents.catalog import Seating, seat_agents
+from sotopia_env.agents.types import Agent, Policy
+from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
+from sotopia_env.core.episode import Episode, record
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError, PolicyError, unknown
+from sotopia_env.core.seeds import derive
+from sotopia_env.core.state import State
+from sotopia_env.judges.dimensions import key_of
+from sotopia_env.judges.judge import Judge
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session, together
+from sotopia_env.runs.play import act, play_out, start_policies
+from sotopia_env.runs.store import Result
+from sotopia_env.savoir.coalitions import KEEP_REPLIES, Cue, History, Utterances, action_for, by_seat
+
+Weights = Mapping[str, float]
+REWARD = "reward"
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    """The work of one rollout. Its result holds every agent's scores, so it serves any agent and any weights."""
+
+    agents: Mapping[str, Agent]
+    judge: Judge | None = None
+
+    async def __call__(self, payload: tuple[History, int], session: Session) -> Result:
+        history, seed = payload
+        state, error = history.state, None
+        if not history.over:
+            state = rules.reseed(state, derive("rollout", state.setup.seed, seed))
+            policies = start_policies(self.agents, state, session)
+            try:
+                state = await _play_kept(state, by_seat(history.waiting), policies)
+            except FatalModelError:
+                raise
+            except (ModelError, PolicyError) as failure:
+                return Result(None, str(failure))
+            state, error = await play_out(state, policies)
+        if error:
+            return Result(None, error)
+        if self.judge is None:
+            return Result(game_scores(state))
+        # The judge's seed follows the rollout's, so that its noise is counted with the rollout's.
+        episode = replace(record(state), seed=state.setup.seed if history.over else state.stream)
+        judged = await self.judge.score(episode, session)
+        return Result(scores_of(judged), judged.error)
+
+    @property
+    def models(self) -> list[Model]:
+        played = [model for agent in self.agents.values() for model in agent.models]
+        return [*played, *(self.judge.models if self.judge else ())]
+
+
+async def _play_kept(state: State, queues: Mapping[int, deque[Cue]], policies: list[Policy]) -> State:
+    while not state.stop_reason and any(queues.values()):
+        actions = {seat: action_for(state, queues[seat].popleft()) for seat in rules.to_act(state) if queues.get(seat)}
+        free = [seat for seat in rules.to_act(state) if seat not in actions]
+        replies = await together(act(policies[seat], state, seat) for seat in free) if free else []
+        state = rules.play_round(state, actions | dict(zip(free, map(as_action, replies), strict=True)))
+    return state
+
+
+def scores_of(episode: Episode) -> dict[str, dict[str, Any]]:
+    """Each agent's scores, with its reward among them."""
+    return {agent: {**episode.scores.get(agent, {}), REWARD: reward} for agent, reward in episode.rewards.items()}
+
+
+def game_scores(state: State) -> dict[str, dict[str, Any]]:
+    outcome = rules.payoffs(state)
+    assert outcome is not None
+    return {
+        agent: {"points": float(outcome.points[seat]), REWARD: float(outcome.payoffs[seat])}
+        for seat, agent in enumerate(state.setup.scenario.agents)
+    }
+
+
+def read_weights(given: str | Weights | None) -> Weights | None:
+    """From `goal=1,relationship=0.5`, or a mapping. A name alone weighs 1."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        pairs: list[tuple[str, Any]] = [
+            (name, weight or 1) for name, _, weight in (p.partition("=") for p in given.split(","))
+        ]
+    else:
+        pairs = list(given.items())
+    try:
+        weights = {key_of(name): float(weight) for name, weight in pairs}
+    except (TypeError, ValueError):
+        weights = {}
+    if len(weights) < len(pairs) or not any(weights.values()) or not all(map(math.isfinite, weights.values())):
+        raise InputError(
+            f"weights are {given!r:.100}. Name each dimension once with a number, as in goal=1,secret=0.5."
+        )
+    return weights
+
+
+def choose_weights(given: Weights | None, is_game: bool, dimensions: list[str]) -> Weights:
+    """The weights of the utility: by default a game's payoff, else the goal score, else the judge's reward."""
+    known = [*dimensions, *(["points"] if is_game else []), REWARD]
+    for name in given or ():
+        if name not in known:
+            raise InputError(f"weights: {unknown('dimension', name, known)}")
+    return given or {"goal" if "goal" in dimensions and not is_game else REWARD: 1.0}
+
+
+def utility(scores: Mapping[str, float | None], weights: Weights) -> float | None:
+    """The weighted sum, or None if a score that it needs is missing."""
+    total = 0.0
+    for name, weight in weights.items():
+        score = scores.get(name)
+        if score is None:
+            return None
+        total += weight * score
+    return total
+
+
+def value_function(
+    episode: Episode, agent: str, policies: Seating, replay: str = KEEP_REPLIES
+) -> tuple[Callable[[frozenset[int], int], float], int]:
+    """A game's episode in the form that `shapley` takes: the agent's payoff after one rollout, and the players."""
+    if episode.scenario.game is None:
+        raise InputError(f"episode {episode.id} is of an open scenario, which needs a judge. Use `credit` for it.")
+    players = Utterances(episode, agent, replay)
+    rollouts, history = Rollouts(seat_agents(policies, episode.scenario.agents)), cache(players.history)
+    return partial(_value, rollouts, history, agent), len(players)
+
+
+def _value(
+    rollouts: Rollouts, history: Callable[[frozenset[int]], History], agent: str, coalition: frozenset[int], seed: int
+) -> float:
+    result = wait(rollouts((history(coalition), seed), Session()))
+    if result.error:
+        raise ModelError(result.error)
+    return float(result.body[agent][REWARD])
