@@ -140,6 +140,12 @@ async def _supervise(
 
 @contextlib.asynccontextmanager
 async def _executor(options: Options, models: Sequence[Model]) -> AsyncIterator[Executor]:
+    if options.ray is not None:
+        from sotopia_env.runs.cluster import cluster
+
+        async with cluster(options.ray, options.concurrency, models) as execute:
+            yield execute
+        return
     for model in models:
         model.prepare()
     yield _here

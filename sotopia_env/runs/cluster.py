@@ -1,0 +1,234 @@
+"""Doing a runner's jobs on a Ray cluster. The driver stays the one writer and the one gate."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import os
+import socket
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any, NamedTuple
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from sotopia_env.core.errors import InputError, RunStopped, require
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+from sotopia_env.runs.store import Result
+from sotopia_env.runs.worker import Link, Setup, Worker, WorkerLost, pack
+
+if TYPE_CHECKING:
+    from sotopia_env.runs.runner import Executor, Work
+
+LOCAL = "local"
+STRIKES = 3
+"""Deaths in a row, with nothing to show, after which a job stops the run or a place is given up."""
+PLACING = 30.0
+"""Seconds that Ray has to find room for a worker."""
+_ROLL_CALL = 1.0
+_PACKED_WORKS = 256
+
+
+class Place(NamedTuple):
+    """Room for one worker. In order, places take each node in turn."""
+
+    rank: int
+    node: str
+    cpus: float
+    gpus: int = 0
+
+
+def places(nodes: Mapping[str, Mapping[str, float]], models: Sequence[Model]) -> list[Place]:
+    """Where workers belong, given the resources of each node."""
+    local = [model for model in models if model.local]
+    on_gpus = any(model.settings.device != "cpu" for model in local) and any(has.get("GPU") for has in nodes.values())
+    found = []
+    for node, has in nodes.items():
+        cpus, gpus = int(has.get("CPU", 0)), int(has.get("GPU", 0))
+        if on_gpus:
+            found += [Place(rank, node, cpus // gpus, 1) for rank in range(gpus)]
+        elif local:  # one copy of the weights, and one batch, for all the cores
+            found += [Place(0, node, cpus)] if cpus else []
+        else:
+            found += [Place(rank, node, 1) for rank in range(cpus)]
+    return sorted(found)
+
+
+@contextlib.asynccontextmanager
+async def cluster(address: str, concurrency: int, models: Sequence[Model]) -> AsyncIterator["Executor"]:
+    """An executor on the cluster at this address. It connects at the first job, so a finished run needs none."""
+    pool = _Pool(require("ray", "ray"), address, concurrency, models)
+    try:
+        yield pool.execute
+    finally:
+        if pool.keeper:
+            pool.keeper.cancel()
+            await asyncio.gather(pool.keeper, return_exceptions=True)
+
+
+class _Pool:
+    def __init__(self, ray: Any, address: str, concurrency: int, models: Sequence[Model]) -> None:
+        self.ray, self.address, self.concurrency, self.models = ray, address, concurrency, models
+        self.keeper: asyncio.Task[None] | None = None
+        self._links: dict[Place, Link] = {}
+        self._strikes: Counter[Place] = Counter()
+        self._last_loss = "no node offers a CPU"
+        self._packed: dict[int, tuple[Work, bytes, bytes]] = {}
+
+    async def execute(self, work: "Work", payload: Any, session: Session, /) -> Result:
+        name, packed = self._pack(work)
+        self.keeper = self.keeper or asyncio.create_task(self._keep())
+        known, strikes = dict(session.known), 0
+        while True:
+            stored = len(known)
+            try:
+                return await (await self._free_link(self.keeper)).do(name, packed, payload, session, known)
+            except WorkerLost:
+                strikes = 1 if len(known) > stored else strikes + 1
+            await asyncio.sleep(_ROLL_CALL)  # the other workers of a dead node are about to be missed too
+            if strikes == STRIKES:
+                mend = "Look for a crash in a policy, or a lack of memory, in Ray's logs."
+                raise RunStopped(f"{STRIKES} workers in a row died on one job. {mend} The last: {self._last_loss}")
+
+    def _pack(self, work: "Work") -> tuple[bytes, bytes]:
+        """The work's name and pickle. Holding the work itself keeps its `id` from being reused."""
+        if id(work) not in self._packed:
+            if len(self._packed) == _PACKED_WORKS:
+                self._packed.clear()
+            packed = pack(work)
+            self._packed[id(work)] = (work, blake2b(packed, digest_size=16).digest(), packed)
+        return self._packed[id(work)][1:]
+
+    async def _free_link(self, keeper: asyncio.Task[None]) -> Link:
+        """The least busy worker. None takes more than its share, or the first to be ready would take every job."""
+        while not keeper.done():
+            ready = [link for link in self._links.values() if link.ready]
+            link = min(ready, key=lambda link: len(link.jobs), default=None)
+            if link and len(link.jobs) < math.ceil(self.concurrency / len(self._links)):
+                return link
+            await asyncio.sleep(0.02)
+        raise keeper.exception() or AssertionError
+
+    async def _keep(self) -> None:
+        """Connect, and keep the cluster's places filled as nodes come and go. It ends only with an error."""
+        employed: set[asyncio.Task[None]] = set()
+        async with _connection(self.ray, self.address):
+            setup = await asyncio.to_thread(Setup.here, self.models)
+            try:
+                while True:
+                    for place in (await self._vacancies())[: self.concurrency - len(self._links)]:
+                        link = self._links[place] = Link(self._actor(place))
+                        employed.add(asyncio.create_task(self._employ(place, link, setup)))
+                    if not employed:
+                        raise RunStopped(f"the Ray cluster has no worker left: {self._last_loss}")
+                    ended, employed = await asyncio.wait(employed, timeout=_ROLL_CALL)
+                    await asyncio.gather(*ended)
+            finally:
+                for task in employed:
+                    task.cancel()
+                await asyncio.gather(*employed, return_exceptions=True)
+
+    async def _vacancies(self) -> list[Place]:
+        nodes = {node["NodeID"]: node["Resources"] for node in await asyncio.to_thread(self.ray.nodes) if node["Alive"]}
+        vacant = (place for place in places(nodes, self.models) if place not in self._links)
+        return sorted((place for place in vacant if self._strikes[place] < STRIKES), key=self._strikes.__getitem__)
+
+    def _actor(self, place: Place) -> Any:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        there = NodeAffinitySchedulingStrategy(place.node, soft=False)
+        options = {"num_cpus": place.cpus, "num_gpus": place.gpus, "scheduling_strategy": there}
+        return self.ray.remote(enable_task_events=False, **options)(Worker).remote()
+
+    async def _employ(self, place: Place, link: Link, setup: Setup) -> None:
+        try:
+            async with asyncio.timeout(PLACING):
+                await link.actor.placed.remote()
+            await link.serve(setup)
+        except TimeoutError:
+            self._last_loss = f"Ray found no room for a worker in {PLACING:g} s. Other programs may hold its resources."
+        except self.ray.exceptions.RayError as error:
+            self._last_loss = _gist(error)
+        finally:
+            self._strikes[place] = 0 if link.served else self._strikes[place] + 1
+            del self._links[place]
+            self.ray.kill(link.actor)
+
+
+def _gist(error: Exception) -> str:
+    """Ray's messages run to many lines, and end with the cause."""
+    return f"{(str(error).strip() or type(error).__name__).splitlines()[-1]:.400}"
+
+
+@contextlib.asynccontextmanager
+async def _connection(ray: Any, address: str) -> AsyncIterator[None]:
+    if ray.is_initialized():
+        current = ray.get_runtime_context().gcs_address
+        if address not in ("auto", current):
+            raise InputError(f"this process is already connected to Ray at {current}. Give ray='auto' to use that.")
+        yield
+        return
+    # A private Ray's processes die with the thread that started them, so that thread lasts as long as the run.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            await asyncio.wrap_future(thread.submit(_connect, ray, address))
+            yield
+        finally:
+            thread.submit(ray.shutdown).result()
+
+
+def _connect(ray: Any, address: str) -> None:
+    quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+    constants = ray._private.ray_constants
+    # Under `uv run`, Ray would upload the working folder, with any keys in it.
+    with patch.object(constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+        if address == LOCAL:
+            with private():
+                ray.init(LOCAL, include_dashboard=False, **quiet)
+            return
+        try:
+            loopback = address != "auto" and _knock(address)
+            with (
+                patch.object(constants, "NUM_REDIS_GET_RETRIES", 1),  # each try takes half a minute
+                _on_loopback() if loopback else contextlib.nullcontext(),
+            ):
+                ray.init(address, **quiet)
+        except Exception as error:
+            mend = "Give the head's HOST:PORT, auto or local, and run the command on one of the cluster's nodes."
+            raise InputError(f"cannot use Ray at {address!r}: {_gist(error).rstrip('.')}. {mend}") from error
+
+
+def _knock(address: str) -> bool:
+    """Fail at once if nothing listens at the address, and tell whether it is on loopback."""
+    parts = urlsplit(f"//{address}")
+    if "/" in address or not (parts.hostname and parts.port):
+        raise ValueError("that is not a host and a port")
+    with socket.create_connection((parts.hostname, parts.port), timeout=5) as door:
+        return door.getpeername()[0] in ("127.0.0.1", "::1")
+
+
+@contextlib.contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Keep Ray from swapping 127.0.0.1 for the machine's outward address."""
+    from ray._private import ray_constants
+
+    with patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        yield
+
+
+@contextlib.contextmanager
+def private() -> Iterator[None]:
+    """A Ray node that starts within this listens on loopback alone, and contacts no other host."""
+    from ray._private.node import Node
+
+    # Even with the dashboard and usage statistics off, the API server asks the cloud metadata addresses where it
+    # is. No option leaves that server out, and nothing here needs it.
+    with (
+        _on_loopback(),
+        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch.object(Node, "start_api_server", lambda *_, **__: None),
+    ):
+        yield
