@@ -192,7 +192,7 @@ def _connect(ray: Any, address: str) -> None:
         try:
             loopback = address != "auto" and _knock(address)
             with (
-                patch.object(constants, "NUM_REDIS_GET_RETRIES", 1),  # each try takes half a minute
+                patch.object(constants, "NUM_REDIS_GET_RETRIES", 1),  # each try takes 40 s
                 _on_loopback() if loopback else contextlib.nullcontext(),
             ):
                 ray.init(address, **quiet)

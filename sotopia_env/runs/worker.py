@@ -15,11 +15,11 @@ import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import sotopia_env
 from sotopia_env.agents import human
 from sotopia_env.core.errors import InputError, SotopiaError
 from sotopia_env.models.model import Model
@@ -49,7 +49,7 @@ class Setup(NamedTuple):
     @classmethod
     def here(cls, models: Sequence[Model]) -> "Setup":
         identities = [(model, model.identity()) for model in dict.fromkeys(models)]
-        return cls(sotopia_env.__version__, str(Path.cwd()), list(sys.path), identities)
+        return cls(version("sotopia-env"), str(Path.cwd()), list(sys.path), identities)
 
 
 class WorkerLost(Exception):
@@ -261,8 +261,8 @@ async def _batch(queue: asyncio.Queue[Message]) -> list[Message]:
 
 def _match(setup: Setup) -> None:
     """Make this process as the driver is, or say what stands in the way."""
-    if sotopia_env.__version__ != setup.version:
-        raise InputError(f"a node has sotopia-env {sotopia_env.__version__}. Install {setup.version} on every node.")
+    if (installed := version("sotopia-env")) != setup.version:
+        raise InputError(f"a node has sotopia-env {installed}. Install {setup.version} on every node.")
     with contextlib.suppress(OSError):  # only relative paths need it
         os.chdir(setup.folder)
     sys.path += [entry for entry in setup.path if entry not in sys.path]
