@@ -6,16 +6,15 @@ import hashlib
 import inspect
 import json
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Number
 from pathlib import Path, PurePath
 from typing import Any
 
+from sotopia_env.agents.threads import in_thread
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.action import as_action
 from sotopia_env.core.errors import InputError, PolicyError
@@ -107,7 +106,7 @@ async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) 
     limit = asyncio.timeout(session.timeout)
     try:
         async with limit:
-            result = call(*arguments) if inspect.iscoroutinefunction(call) else await _in_thread(call, *arguments)
+            result = call(*arguments) if inspect.iscoroutinefunction(call) else await in_thread(call, *arguments)
             result = await result if inspect.isawaitable(result) else result
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()
@@ -126,23 +125,6 @@ async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) 
         except (InputError, TypeError, ValueError) as error:
             raise PolicyError(f"the policy's action cannot be used: {error}") from None
     return result
-
-
-def _in_thread(call: Callable[..., Any], *arguments: Any) -> "asyncio.Future[Any]":
-    """A daemon thread, unlike an executor's, can be left behind if the call never returns."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(call(*arguments))
-        except BaseException as error:
-            # asyncio cannot carry these two through a future
-            awkward = isinstance(error, StopIteration) or not isinstance(error, Exception)
-            future.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__) if awkward else error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return asyncio.wrap_future(future)
 
 
 def _bound_values(policy: Any) -> dict[str, str]:

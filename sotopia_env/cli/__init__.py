@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sotopia_env.cli import live, runs, scenarios
+from sotopia_env.cli import credit, live, runs, scenarios
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
 
@@ -35,5 +35,14 @@ def main() -> None:
     """
 
 
-for _command in (live.demo, live.play, scenarios.scenarios, runs.run, runs.judge, runs.export, runs.import_):
+for _command in (
+    live.demo,
+    live.play,
+    scenarios.scenarios,
+    runs.run,
+    runs.judge,
+    credit.credit,
+    runs.export,
+    runs.import_,
+):
     main.add_command(_command)

@@ -15,20 +15,27 @@ DEMO_AGENT = "smol"
 @click.command()
 @click.option("--agent", "agents", multiple=True, default=[DEMO_AGENT], help="Fills the next seat.")
 @click.option("--max-turns", default=6, type=options.COUNT, help="All agents' turns count.")
+@click.option("--budget", default=32, type=options.COUNT, help="Rollouts for each agent's credit.")
 @options.seed
 @options.as_json
-def demo(agents: tuple[str, ...], max_turns: int, seed: int, as_json: bool) -> None:
-    """Watch two small local models bargain. No key or server is needed."""
+def demo(agents: tuple[str, ...], max_turns: int, budget: int, seed: int, as_json: bool) -> None:
+    """Watch two small local models bargain, and see what each utterance earned. No key or server is needed."""
     from rich.console import Console
 
     from sotopia_env.agents.catalog import seat_agents
     from sotopia_env.display import transcript
+    from sotopia_env.display.credit import credited
     from sotopia_env.runs.live import play_live
+    from sotopia_env.savoir.attribution import Crediting
+    from sotopia_env.savoir.live import with_credit
+    from sotopia_env.savoir.methods import Method
+    from sotopia_env.savoir.replay import Rollouts
     from sotopia_env.scenarios.library import load_scenarios
 
     console = Console(stderr=as_json)
     scenario = load_scenarios("bargain?no_deal=0").pick(seed)
     seated = seat_agents(agents, scenario.agents)
+    crediting = Crediting(Method(budget=budget), Rollouts(seated))
     with Console(stderr=True).status("Loading the models (downloaded on first use)"):
         for model in (model for agent in seated.values() for model in agent.models):
             model.prepare()
@@ -36,7 +43,12 @@ def demo(agents: tuple[str, ...], max_turns: int, seed: int, as_json: bool) -> N
     episode = play_live(
         scenario, seated, seed=seed, max_turns=max_turns, show=lambda t: console.print(transcript.turn_row(scenario, t))
     )
-    _end(episode, transcript.ending(episode), as_json)
+    if episode.error:
+        _end(episode, transcript.ending(episode), as_json)
+    console.print(transcript.ending(episode))
+    with Console(stderr=True).status("Replaying the episode without some utterances, to see which mattered"):
+        episode = with_credit(episode, crediting)
+    _end(episode, credited(episode), as_json)
 
 
 @click.command()

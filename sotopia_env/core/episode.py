@@ -34,16 +34,26 @@ class Episode:
     """The judges' names, reasons, single samples and spread."""
     error: str | None = None
     """Why the play or the judging failed."""
+    credit: Mapping[str, Mapping[str, Any] | None] | None = None
+    """By agent: `turns`, `values`, `stderr`, `empty`, `full` and `failed`."""
 
     def to_json(self) -> dict[str, Any]:
         """The export's form. It names the scenario by its id."""
         record = {"format": FORMAT} | {name: getattr(self, name) for name in _FIELDS}
-        return record | {"scenario": self.scenario.id}
+        return record | {"scenario": self.scenario.id} | ({"credit": self.credit} if self.credit else {})
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any], scenario: Scenario) -> "Episode":
         values: dict[str, Any] = {name: record[name] for name in _FIELDS} | {"scenario": scenario}
-        return cls(**values)
+        return cls(**values, credit=record.get("credit"))
+
+    def earned(self) -> dict[int, tuple[float, float | None]]:
+        """Each credited turn's position, with its credit and standard error."""
+        return {
+            position: (value, error)
+            for credit in filter(None, (self.credit or {}).values())
+            for position, value, error in zip(credit["turns"], credit["values"], credit["stderr"], strict=True)
+        }
 
     def rounds(self) -> Iterator[dict[int, Action]]:
         """The attempted actions by seat, a round at a time. Only simultaneous play has more than one in a round."""
@@ -58,7 +68,7 @@ class Episode:
         return state
 
 
-_FIELDS = tuple(each.name for each in fields(Episode))
+_FIELDS = tuple(each.name for each in fields(Episode) if each.name != "credit")
 
 
 def record(state: State, *, id: str = "", agents: Mapping[str, str] | None = None, error: str | None = None) -> Episode:

@@ -7,6 +7,7 @@ from sotopia_env.core.briefing import briefing, known_names
 from sotopia_env.core.errors import IllegalMove, InputError
 from sotopia_env.core.game import Outcome
 from sotopia_env.core.legality import checked_move, recipients
+from sotopia_env.core.observation import history_entry
 from sotopia_env.core.scenario import Scenario
 from sotopia_env.core.seeds import derive, draw
 from sotopia_env.core.state import LEFT, STALLED, TURN_LIMIT, Setup, State, Turn
@@ -47,7 +48,8 @@ def step(state: State, action: Action) -> State:
     if state.stop_reason:
         raise InputError(f"the episode is over ({state.stop_reason}). Start another.")
     if state.setup.scenario.order != "simultaneous":
-        return _play(state, state.seat, action)
+        turn, board = _resolve(state, state.seat, action, False)
+        return _advance(state, (turn,), board)
     pending = (*state.pending, action)
     if len(pending) < len(state.present):
         return state._replace(pending=pending, seat=state.present[len(pending)])
@@ -57,7 +59,8 @@ def step(state: State, action: Action) -> State:
 def play_round(state: State, actions: dict[int, Action]) -> State:
     """The state after these seats act at once, whoever was due. Records and imports are replayed with this."""
     if len(actions) == 1:
-        return _play(state, *next(iter(actions.items())))
+        turn, board = _resolve(state, *next(iter(actions.items())), False)
+        return _advance(state, (turn,), board)
     # Everyone chose on the same board, so answers go first: a new offer cannot slip under an acceptance.
     terms = {seat: answered(state, seat, action) for seat, action in actions.items()}
     now, turns = state, {}
@@ -66,6 +69,13 @@ def play_round(state: State, actions: dict[int, Action]) -> State:
         turns[seat], board = _resolve(state._replace(board=now.board), seat, actions[seat], stale)
         now = now._replace(board=board)
     return _advance(state, tuple(turns[seat] for seat in sorted(turns)), now.board)
+
+
+def reseed(state: State, stream: int) -> State:
+    """The same position, with other draws from here on."""
+    last = state.turns[-1].seat if state.turns else -1
+    seat = _next_seat(state.setup.scenario.order, stream, len(state.turns), state.present, last)
+    return state._replace(stream=stream, seat=seat)
 
 
 def answered(state: State, seat: int, action: Action) -> object:
@@ -92,11 +102,6 @@ def payoffs(state: State) -> Outcome | None:
         return outcome
     paid = [outcome if seat in state.present else game.outcome(game.start()) for seat in seats]
     return Outcome([paid[s].payoffs[s] for s in seats], [paid[s].points[s] for s in seats], outcome.metrics)
-
-
-def _play(state: State, seat: int, action: Action) -> State:
-    turn, board = _resolve(state, seat, action, False)
-    return _advance(state, (turn,), board)
 
 
 def _resolve(state: State, seat: int, action: Action, stale: bool) -> tuple[Turn, object]:
@@ -126,7 +131,9 @@ def _resolve(state: State, seat: int, action: Action, stale: bool) -> tuple[Turn
             board = game.play(board, seat, move)
         except IllegalMove as reason:
             move, error = None, str(reason)
-    return Turn(seat, clock, kind, text, to, move, error, state.present, action), board
+    private = to or error is not None or (move and game and move["kind"] in game.secret_moves)
+    public = None if private else history_entry(seat, clock, kind, text, [], move, None)
+    return Turn(seat, clock, kind, text, to, move, error, state.present, action, public), board
 
 
 def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:

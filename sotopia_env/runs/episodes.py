@@ -113,7 +113,7 @@ def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> 
         async def main(runner: Runner) -> None:
             async def score(episode: Episode) -> None:
                 job = episode_job(store, episode.id, source.position(EPISODE, episode.id), episode.scenario)
-                await runner.do(job, work, episode)
+                await runner.do(job, work, dataclasses.replace(episode, credit=None))
 
             await runner.each(stored_episodes(source), score)
 

@@ -37,7 +37,7 @@ def episode_result(episode: Episode) -> Result:
 
 
 def stored_episodes(store: Store) -> Iterator[Episode]:
-    for body in store.results(EPISODE):
+    for body in _with_credit(store):
         stored = body["scenario"]
         yield Episode.from_json(body["episode"], load_stored(store.note(stored) if isinstance(stored, str) else stored))
 
@@ -58,8 +58,18 @@ def read_episodes(folder: Folder) -> Iterator[Episode]:
 def export(folder: Folder) -> Iterator[dict[str, Any]]:
     """A run's episodes as plain values, in order. A game's code is not needed to read them."""
     with Store(folder) as store:
-        for body in store.results(EPISODE):
+        for body in _with_credit(store):
             yield body["episode"]
+
+
+def _with_credit(store: Store) -> Iterator[dict[str, Any]]:
+    """The stored episodes, each with its credit from the latest `credit` command, if that reached it."""
+    kind = store.note("credit")
+    for body in store.results(EPISODE):
+        found = kind and store.result(Job(kind, body["episode"]["id"]))[0]
+        if found:
+            body["episode"]["credit"] = found.body["credit"]
+        yield body
 
 
 def _note_of(scenario: Scenario) -> str:

@@ -34,7 +34,7 @@ COMMIT;
 """
 _USAGE = """
 SELECT source, json_extract(body, '$.model'), COUNT(*), {}
-FROM replies WHERE source != '' AND (?1 IS NULL OR kind = ?1) GROUP BY 1, 2 ORDER BY 1, 2
+FROM replies WHERE source != '' AND (?1 = '[]' OR kind IN (SELECT value FROM json_each(?1))) GROUP BY 1, 2 ORDER BY 1, 2
 """.format(
     ", ".join(
         f"CASE COUNT(json_extract(body, '$.{name}')) WHEN COUNT(*) THEN SUM(json_extract(body, '$.{name}')) END"
@@ -133,10 +133,10 @@ class Store:
     def put_reply(self, job: Job, key: str, source: str, answer: Mapping[str, Any]) -> None:
         self._run("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?)", (*job[:2], key, source, _encode(answer)))
 
-    def usage(self, kind: str | None = None) -> dict[str, Any]:
+    def usage(self, *kinds: str) -> dict[str, Any]:
         """Calls, tokens and cost, in all and by model. A sum is None if any of its parts is unknown."""
         names = ("model", "version", "calls", "prompt_tokens", "completion_tokens", "cost")
-        models = [dict(zip(names, row, strict=True)) for row in self._run(_USAGE, (kind,))]
+        models = [dict(zip(names, row, strict=True)) for row in self._run(_USAGE, (json.dumps(kinds),))]
         columns = {name: [model[name] for model in models] for name in names[2:]}
         return {name: None if None in column else sum(column) for name, column in columns.items()} | {"models": models}
 

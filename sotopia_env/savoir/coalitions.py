@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from sotopia_env.core import rules
@@ -10,7 +12,7 @@ from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import AGENTS, SEATS
 from sotopia_env.core.seeds import digest
-from sotopia_env.core.state import State, Turn
+from sotopia_env.core.state import TURN_LIMIT, State, Turn
 
 KEEP_REPLIES, REGENERATE = REPLAYS = ("keep_replies", "regenerate")
 
@@ -23,20 +25,31 @@ class Cue(NamedTuple):
     terms: object
 
 
-class History(NamedTuple):
+@dataclass(frozen=True)
+class History:
     """Where a coalition's rollout starts, and the kept turns that each seat must still play before it is free."""
 
     state: State
     waiting: tuple[Cue, ...] = ()
+    is_whole: bool = False
+    """Whether it is the episode itself."""
 
     @property
     def over(self) -> bool:
         return self.state.stop_reason is not None
 
+    @cached_property
     def name(self) -> str:
         """Equal for equal histories of one episode, whichever agent's coalition they come from."""
         turns = [(turn.seat, turn.type, turn.text, turn.to, turn.move, turn.error) for turn in self.state.turns]
         return digest(turns, self.waiting, self.over)
+
+    def stopped(self) -> "History":
+        """The history as if time had run out on it. In a half-kept simultaneous round, the kept turns are played."""
+        state, queues = self.state, by_seat(self.waiting)
+        while not state.stop_reason and (seats := [seat for seat in state.present if queues.get(seat)]):
+            state = rules.play_round(state, {seat: action_for(state, queues[seat].popleft()) for seat in seats})
+        return History(state._replace(stop_reason=state.stop_reason or TURN_LIMIT), (), self.is_whole)
 
 
 class Utterances:
@@ -83,11 +96,10 @@ class Utterances:
         queues = by_seat(waiting)
         while order != "random" and (seats := rules.to_act(state)) and all(queues.get(seat) for seat in seats):
             state = rules.play_round(state, {seat: action_for(state, queues[seat].popleft()) for seat in seats})
-        if len(state.turns) == len(self._cues) and not state.stop_reason:  # an import, ended by another tool's rule
-            state = state._replace(stop_reason=self._episode.stop_reason)
-        return History(
-            state, () if state.stop_reason else tuple(cue for seat in sorted(queues) for cue in queues[seat])
-        )
+        if len(state.turns) == len(self._cues):  # an imported episode may have ended by another tool's rule
+            return History(state._replace(stop_reason=state.stop_reason or self._episode.stop_reason), (), True)
+        left = tuple(cue for seat in sorted(queues) for cue in queues[seat] if seat in state.present)
+        return History(state, () if state.stop_reason else left)
 
 
 def by_seat(cues: Sequence[Cue]) -> Mapping[int, deque[Cue]]:

@@ -1,0 +1,108 @@
+"""What credit would cost, found by planning it with stand-in values and calling no model."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from sotopia_env.agents.prompt import chat
+from sotopia_env.core.episode import Episode, record
+from sotopia_env.core.observation import observe
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.seeds import derive, unit
+from sotopia_env.judges.prompt import judge_chat
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.model import Model
+from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.savoir.attribution import RATING, Attribution, Crediting
+from sotopia_env.savoir.coalitions import History
+
+_CHARACTERS_A_TOKEN, _REPLY_TOKENS = 4, 60
+
+
+def forecast(store: Store, crediting: Crediting, episodes: Iterable[tuple[Episode, list[str]]]) -> dict[str, Any]:
+    """Stored rollouts are left out. `calls` expects a rollout to end when its episode did; `most_calls` does not."""
+    tally = _Tally(store, crediting)
+    for episode, agents in episodes:
+        tally.begin(episode)
+        wait(Attribution(episode, crediting, tally.pretend).credit(agents))
+    return tally.summary()
+
+
+class _Tally:
+    def __init__(self, store: Store, crediting: Crediting) -> None:
+        self.store, self.crediting = store, crediting
+        self.counts: Counter[str] = Counter()
+        self.calls: dict[Model, float] = {}
+        self.guesses: dict[Model, tuple[float, float]] = {}
+        """Prompt and reply tokens of a call, from the length of the text, for a model that the run has not used."""
+
+    def begin(self, episode: Episode) -> None:
+        self.episode = episode
+        self.counts["episodes"] += 1
+
+    async def pretend(self, job: Job, work: Any, payload: Any) -> Result:
+        stored, _ = self.store.result(job)
+        if stored and not stored.error:
+            self.counts["stored_rollouts"] += job.kind != RATING
+            return stored
+        if job.kind == RATING:
+            self._count(work.model, 1, 1, self.episode.turns, 4 * len(payload[2]))
+            return Result([1] * len(payload[2]))
+        self._count_rollout(payload[0])
+        noise = 10 * unit(derive(job.key), 0)  # noisy, so that no stop at a target error is counted on
+        names = ["reward", "points", *(each.name for each in (work.judge.dimensions if work.judge else ()))]
+        return Result(dict.fromkeys(self.episode.scenario.agents, dict.fromkeys(names, noise)))
+
+    def _count_rollout(self, history: History) -> None:
+        self.counts["rollouts"] += 1
+        state, rollouts = history.state, self.crediting.rollouts
+        most = 0 if history.over else state.setup.max_turns - len(state.turns)
+        expected = min(most, max(1, len(self.episode.turns) - len(state.turns)))
+        present = [seat for seat in state.present if seat >= state.seat] + [s for s in state.present if s < state.seat]
+        for place, seat in enumerate(present if most else ()):
+            kept = sum(cue.seat == seat for cue in history.waiting)
+            turns = [max(0, len(range(place, total, len(present))) - kept) for total in (expected, most)]
+            for model in rollouts.agents[AGENTS[seat]].models:
+                prompt = None if model in self.guesses else chat(observe(self.episode.state(), seat))
+                self._count(model, turns[0], turns[1], prompt, _REPLY_TOKENS)
+        judge, agents = rollouts.judge, self.episode.scenario.agents
+        for model in judge.models if judge else ():
+            assert judge is not None
+            prompt = (
+                None if model in self.guesses else judge_chat(record(self.episode.state()), judge.dimensions, agents)
+            )
+            self._count(
+                model, judge.samples, judge.samples, prompt, _REPLY_TOKENS * len(judge.dimensions) * len(agents)
+            )
+
+    def _count(self, model: Model, expected: int, most: int, prompt: object, reply_tokens: int) -> None:
+        self.counts["most_calls"] += most
+        self.calls[model] = self.calls.get(model, 0) + expected
+        self.guesses.setdefault(
+            model, (len(json.dumps(prompt, ensure_ascii=False)) / _CHARACTERS_A_TOKEN, reply_tokens)
+        )
+
+    def summary(self) -> dict[str, Any]:
+        used = {each["model"]: each for each in self.store.usage()["models"] if each["prompt_tokens"] is not None}
+        read = written = 0.0
+        cost: float | None = 0.0
+        for model, calls in self.calls.items():
+            past, settings = used.get(model.name), model.settings
+            tokens = self.guesses[model]
+            if past:
+                tokens = (past["prompt_tokens"] / past["calls"], past["completion_tokens"] / past["calls"])
+            price = 0.0 if model.local else None
+            if settings.input_price is not None and settings.output_price is not None:
+                price = (tokens[0] * settings.input_price + tokens[1] * settings.output_price) / 1e6
+            elif past and past["cost"] is not None:
+                price = past["cost"] / past["calls"]
+            read, written = read + calls * tokens[0], written + calls * tokens[1]
+            cost = None if cost is None or price is None else cost + calls * price
+        return {
+            **{name: self.counts[name] for name in ("episodes", "rollouts", "stored_rollouts", "most_calls")},
+            "calls": round(sum(self.calls.values())),
+            "prompt_tokens": round(read),
+            "completion_tokens": round(written),
+            "cost": cost,
+        }

@@ -1,0 +1,93 @@
+"""The ways to share an episode's score among utterances, and their settings."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.seeds import derive, draw
+from sotopia_env.savoir import estimator
+from sotopia_env.savoir.coalitions import KEEP_REPLIES, REPLAYS
+from sotopia_env.savoir.estimator import Estimate, Plan, TooFewRollouts
+from sotopia_env.savoir.replay import Weights
+from sotopia_env.stats.means import t_quantile
+
+WITH_ROLLOUTS = ("shapley", "kernel", "expected_utility")
+BY_RULE = ("uniform", "singular", "scaled", "direct", "discounted")
+METHODS = (*WITH_ROLLOUTS, "shapley_only", *BY_RULE)
+NEED_RATINGS = ("scaled", "direct")
+DISCOUNT, TOP_RATING = 0.9, 3
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str = "shapley"
+    replay: str = KEEP_REPLIES
+    budget: int | None = None
+    """Rollouts for each agent of an episode. None is the reported number, which grows with its utterances."""
+    weights: Weights | None = None
+    seed: int = 0
+    target_error: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in METHODS:
+            raise InputError(unknown("method", self.name, METHODS))
+        if self.replay not in REPLAYS:
+            raise InputError(unknown("replay", self.replay, REPLAYS))
+        if self.replay != KEEP_REPLIES and self.name not in WITH_ROLLOUTS:
+            raise InputError(f"the method {self.name!r} plays no rollouts, so it cannot regenerate. Leave replay out.")
+        if self.target_error is not None and self.name != "shapley":
+            raise InputError("a target error is for the method 'shapley' alone. Leave it out.")
+        self.check(1)
+
+    def identity(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def check(self, n: int) -> None:
+        """Refuse a budget that cannot determine `n` values."""
+        if self.name not in BY_RULE:
+            self.plan(n, 0)
+
+    def plan(self, n: int, episode_seed: int) -> Plan:
+        """The rollouts for `n` utterances. The agents of an episode draw the same seeds, so they can share rollouts."""
+        seed = derive("credit", self.seed, episode_seed)
+        if self.name == "expected_utility":
+            budget = estimator.default_budget(n) if self.budget is None else self.budget
+            if budget <= n:
+                raise InputError(f"a budget of {budget} cannot determine {n} values. Give at least {n + 1}.")
+            return _expected_utility(n, budget, seed)
+        method = "kernel" if self.name == "kernel" else "paired"
+        return estimator.plan(n, self.budget, seed, method=method, target_error=self.target_error)
+
+
+def _expected_utility(n: int, budget: int, seed: int) -> Plan:
+    """What each utterance added to those before it: v(first t) - v(first t - 1), on shared seeds."""
+    seeds = [draw(seed, index) for index in range(budget // (n + 1))]
+    sent = yield [(frozenset(range(kept)), each) for each in seeds for kept in range(n + 1)]
+    table = np.array(sent, dtype=float).reshape(len(seeds), n + 1)
+    whole = table[~np.isnan(table).any(axis=1)]
+    if not len(whole):
+        raise TooFewRollouts("every seed had a rollout that failed. Mend their cause.")
+    gains, count = np.diff(whole), len(whole)
+    stderr = np.full(n, np.nan)
+    if count > 1:  # widened for few seeds, so that 1.96 of them make a 95% interval
+        stderr = gains.std(axis=0, ddof=1) / np.sqrt(count) * t_quantile(count - 1) / 1.96
+    return Estimate(gains.mean(axis=0), stderr, whole[:, 0].mean(), whole[:, -1].mean(), len(sent), sent.count(None))
+
+
+def by_rule(name: str, score: float, n: int, ratings: Sequence[int] | None) -> list[float]:
+    """The baselines of Sotopia-RL (Yu et al., 2025). `ratings` are a model's, from 0 to 3 for each utterance."""
+    if name == "uniform" or not n:
+        return [score] * n
+    if name == "discounted":
+        return [score * DISCOUNT ** (n - 1 - t) for t in range(n)]
+    if name == "singular":  # the best rated, and the latest among equals
+        chosen = max(range(n), key=lambda t: (ratings[t] if ratings else 0, t))
+        return [score if t == chosen else 0.0 for t in range(n)]
+    assert ratings is not None
+    if name == "direct":
+        return [score * rating / TOP_RATING for rating in ratings]
+    return [score * rating / sum(ratings) for rating in ratings] if any(ratings) else [score / n] * n

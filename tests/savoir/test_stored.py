@@ -1,0 +1,244 @@
+import itertools
+import json
+import math
+
+import pytest
+
+from benchmarks import planted
+from sotopia_env import InputError, Judge, export, import_run, read_episodes, run
+from sotopia_env.savoir import credit, dense_rewards
+from sotopia_env.savoir.replay import value_function
+from tests.chat_server import Status, by_seed, judging
+from tests.samples import party
+
+PLAYERS = ["scripted:conceder", "scripted:reciprocator"]
+# A judge for which each word has a known worth
+WORDS = judging(
+    lambda agent, dimension, prompt: {"goal": 2 + 6 * ("please" in prompt), "secret": -4 * ("oops" in prompt)}.get(
+        dimension, 0
+    )
+)
+
+
+def credits(folder, agent="agent_0"):
+    return [episode["credit"][agent] for episode in export(folder)]
+
+
+def script(*lines):
+    return lambda observation: lines[sum(turn["agent"] == observation["agent"] for turn in observation["history"])]
+
+
+@pytest.fixture
+def spoken(serve, tmp_path):
+    """A judged run of one episode in which agent_0 says "hello", "please" and "oops"."""
+    judge = serve(WORDS)
+    agents = [script("hello", "please", "oops"), script("a", "b", "c")]
+    run(party(), agents, tmp_path, episodes=1, max_turns=6, judge=Judge(judge.model, "goal,secret"))
+    judge.requests.clear()
+    return judge
+
+
+def quiet(observation):
+    return "hm"
+
+
+@pytest.mark.parametrize("replay", ["keep_replies", "regenerate"])
+@pytest.mark.parametrize("scenario", ["bargain", "committee?parties=4"])
+def test_credit_adds_up_and_names_the_agents_turns(tmp_path, scenario, replay):
+    run(scenario, PLAYERS, tmp_path, episodes=3, max_turns=10)
+    assert credit(tmp_path, replay=replay)["credited"] == 3
+    for episode in export(tmp_path):
+        for agent, found in episode["credit"].items():
+            own = [at for at, turn in enumerate(episode["turns"]) if turn["agent"] == agent and turn["type"] != "none"]
+            assert found["turns"] == own
+            assert found["empty"] + sum(found["values"]) == pytest.approx(found["full"])
+            assert replay == "regenerate" or found["full"] == pytest.approx(episode["rewards"][agent])
+
+
+def test_credit_is_the_shapley_value_of_the_replayed_game(tmp_path):
+    run("bargain?no_deal=0", "scripted:random", tmp_path, episodes=6, max_turns=8)
+    steady = "py:agents/my_policy.py:act"  # no noise, so brute force is exact
+    credit(tmp_path, agents=steady)
+    for episode in read_episodes(tmp_path):
+        value, n = value_function(episode, "agent_0", steady)
+        exact = [0.0] * n
+        for order in itertools.permutations(range(n)):
+            for at, player in enumerate(order):
+                exact[player] += (
+                    value(frozenset(order[: at + 1]), 0) - value(frozenset(order[:at]), 0)
+                ) / math.factorial(n)
+        assert episode.credit["agent_0"]["values"] == pytest.approx(exact, abs=1e-9)
+
+
+def test_other_weights_reuse_the_same_rollouts(spoken, tmp_path):
+    credit(tmp_path, agents=quiet, budget=8, only=["agent_0"])
+    assert credits(tmp_path)[0]["values"] == pytest.approx([0, 6, 0])
+    assert len(spoken.requests) == 7  # the whole history has its recorded score
+    credit(tmp_path, agents=quiet, budget=8, only=["agent_0"], weights="goal=0.5,secret=2")
+    assert credits(tmp_path)[0]["values"] == pytest.approx([0, 3, -8])
+    assert len(spoken.requests) == 7
+
+
+@pytest.mark.parametrize(
+    ("method", "values"),
+    [
+        ("kernel", [0, 6, 0]),
+        ("expected_utility", [0, 6, 0]),
+        ("shapley_only", [0, 6, 0]),
+        ("uniform", [8, 8, 8]),
+        ("discounted", [8 * 0.81, 8 * 0.9, 8]),
+        ("singular", [0, 0, 8]),
+    ],
+)
+def test_each_method(spoken, tmp_path, method, values):
+    credit(tmp_path, method=method, agents=quiet)
+    assert credits(tmp_path)[0]["values"] == pytest.approx(values, abs=1e-9)
+
+
+def test_the_ablations_differ_from_shapley_where_they_should(spoken, tmp_path):
+    """If rollouts say "please" anyway, it earns less with them than without; and earlier words claim all of it."""
+    spoken.reply = judging(
+        lambda agent, dimension, prompt: 0 if dimension != "goal" else 8 * ("hello" in prompt or "please" in prompt)
+    )
+    found = {}
+    for method in ("shapley", "expected_utility", "shapley_only"):
+        credit(tmp_path, method=method, agents=quiet)
+        found[method] = credits(tmp_path)[0]["values"]
+    assert found["shapley"] == pytest.approx([4, 4, 0]) and found["expected_utility"] == pytest.approx([8, 0, 0])
+    credit(tmp_path, agents=lambda _: "please")
+    assert credits(tmp_path)[0]["empty"] == 8 and sum(found["shapley_only"]) == pytest.approx(8)
+
+
+@pytest.mark.parametrize(
+    ("method", "values"), [("scaled", [2, 6, 0]), ("direct", [8 / 3, 8, 0]), ("singular", [0, 8, 0])]
+)
+def test_methods_that_rest_on_ratings(spoken, serve, tmp_path, method, values):
+    rater = serve(lambda _: '{"1": 9}' if len(rater.requests) == 1 else 'Here: {"3": 0, "1": 1, "2": 3}')
+    credit(tmp_path, method=method, rater=rater.model, only=["agent_0"])
+    assert credits(tmp_path)[0]["values"] == pytest.approx(values)
+    assert '(2) Ana Reyes: "please"' in rater.requests[0]["messages"][0]["content"]
+
+
+def test_a_failed_rollout_is_counted_is_no_zero_and_is_retried(spoken, tmp_path, quick_retries):
+    spoken.reply = lambda request: Status(400) if request["seed"] % 6 == 0 else WORDS(request)
+    summary = credit(tmp_path, agents=quiet, only=["agent_0"])
+    (found,) = credits(tmp_path)
+    assert summary["failed_rollouts"] == found["failed"] > 0
+    assert found["values"] == pytest.approx([0, 6, 0], abs=1e-6)
+    spoken.reply = WORDS
+    assert (credit(tmp_path, agents=quiet, only=["agent_0"])["errors"], credits(tmp_path)[0]["failed"]) == ({}, 0)
+
+
+def test_when_every_rollout_fails_there_is_no_credit(spoken, cli, tmp_path):
+    spoken.reply = lambda _: Status(400)
+    assert "HTTP 400" in cli("credit", tmp_path, "--agent", "scripted:random", exits=1).output
+    assert credits(tmp_path) == [None]
+
+
+def test_credit_resumes_call_by_call_and_its_forecast_holds(serve, cli, tmp_path):
+    server = serve(lambda request: f"[offer {request['seed'] % 300}] {by_seed(request)}")
+    for name in ("whole", "broken"):
+        run("bargain", f"{server.model}?input_price=1&output_price=2", tmp_path / name, episodes=2, max_turns=6)
+    server.requests.clear()
+    forecast = json.loads(cli("credit", tmp_path / "whole", "--budget", 24, "--dry-run", "--json").stdout)
+    assert not server.requests and "credit" not in next(export(tmp_path / "whole"))
+    summary = credit(tmp_path / "whole", budget=24)
+    calls = len(server.requests)
+    assert forecast["rollouts"] == pytest.approx(summary["rollouts"], rel=0.15)
+    for name in ("calls", "prompt_tokens", "cost"):
+        assert forecast[name] == pytest.approx(summary["usage"][name], rel=0.15)
+    assert credit(tmp_path / "broken", budget=24, max_calls=50)["stopped"]
+    credit(tmp_path / "broken", budget=24, concurrency=3)
+    assert len(server.requests) == 2 * calls
+    assert list(export(tmp_path / "broken")) == list(export(tmp_path / "whole"))
+    assert credit(tmp_path / "whole", budget=24, dry_run=True)["calls"] == 0
+
+
+def test_the_command_draws_a_bar_and_an_interval_beside_each_utterance(cli, tmp_path):
+    run("bargain?no_deal=0", "scripted:random", tmp_path, episodes=2)
+    output = cli("credit", tmp_path).stdout
+    assert output.count("±") == output.count("│") == sum(len(episode.earned()) for episode in read_episodes(tmp_path))
+    assert "█" in output
+
+
+def test_a_sotopia_scenario_gets_credit_through_a_judge_with_weights(data, serve, cli, tmp_path):
+    players, judge = serve(lambda request: ["hm", "please", "oops"][request["seed"] % 3]), serve(WORDS)
+    source = ("--scenario", data / "sotopia_profiles", "--split", "hard", "--episodes", 2, "--max-turns", 4)
+    cli("run", *source, "--agent", players.model, "--judge", judge.model, "--out", tmp_path)
+    cli("credit", tmp_path, "--weights", "goal=1,secret=0.5")
+    for episode in export(tmp_path):
+        found, scores = episode["credit"]["agent_1"], episode["scores"]["agent_1"]
+        assert found["empty"] + sum(found["values"]) == pytest.approx(scores["goal"] + scores["secret"] / 2)
+        assert any(found["values"]) and None not in found["stderr"]
+
+
+def test_imported_runs_need_their_policies_named(data, serve, tmp_path):
+    import_run(data / "casino/casino_test.json", tmp_path / "casino")
+    with pytest.raises(InputError, match="--agent"):
+        credit(tmp_path / "casino")
+    credit(tmp_path / "casino", agents="scripted:conceder", method="expected_utility", budget=25)
+    assert all(
+        e["credit"]["agent_0"]["full"] == pytest.approx(e["rewards"]["agent_0"]) for e in export(tmp_path / "casino")
+    )
+    import_run(data / "sotopia_episodes/episodes_v1_full_20.jsonl", tmp_path / "logs")
+    with pytest.raises(InputError, match="--judge"):
+        credit(tmp_path / "logs", agents="scripted:conceder")
+    credit(tmp_path / "logs", method="uniform")
+    assert sum(each["full"] for agent in ("agent_0", "agent_1") for each in credits(tmp_path / "logs", agent)) == 353
+
+
+def test_a_policy_that_changed_since_the_run_is_refused(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("def act(observation):\n    return 'one'\n")
+    run("bargain", f"py:{file}:act", tmp_path, episodes=1)
+    file.write_text("def act(observation):\n    return 'two'\n")
+    with pytest.raises(InputError, match="has changed since the run"):
+        credit(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "arguments", "mend"),
+    [
+        ("bargain", ["--budget", 2], "Give at least"),
+        ("bargain", ["--method", "shapely"], "Did you mean 'shapley'"),
+        ("bargain", ["--weights", "goal=x"], "with a number"),
+        ("bargain", ["--method", "direct"], "--rater"),
+        ("bargain", ["--only", "agent_5"], "unknown agent"),
+        ("open", [], "--judge"),
+        ("open", ["--method", "uniform"], "has a score"),
+    ],
+)
+def test_bad_input_exits_2_and_changes_nothing(cli, tmp_path, scenario, arguments, mend):
+    run(scenario, "scripted:hardliner", tmp_path, episodes=2)
+    assert mend in cli("credit", tmp_path, *arguments, exits=2).stderr
+    assert "credit" not in next(export(tmp_path))
+
+
+def test_an_agent_with_no_utterance_or_one(tmp_path):
+    run("bargain?no_deal=0", lambda _: {"type": "leave"}, tmp_path, episodes=1)
+    credit(tmp_path, agents="scripted:conceder")
+    (leaver,), (silent,) = credits(tmp_path), credits(tmp_path, "agent_1")
+    assert leaver["values"] == pytest.approx([5 - leaver["empty"]]) and leaver["values"][0] < 0
+    assert (silent["values"], silent["empty"], silent["full"]) == ([], 5, 5)
+
+
+def test_dense_rewards_pair_each_action_with_what_its_agent_saw(tmp_path):
+    seen = []
+
+    def chatty(observation):
+        seen.append(observation)
+        return {"type": "none"} if observation["turn"] == 3 else f"turn {observation['turn']}"
+
+    run("committee?order=simultaneous", [chatty, "scripted:hardliner"], tmp_path, episodes=1, max_turns=9)
+    credit(tmp_path, agents="scripted:conceder", only=["agent_0"])
+    (episode,) = read_episodes(tmp_path)
+    rows = dense_rewards(episode)
+    assert [row["observation"] for row in rows] == seen
+    assert (rows[1]["action"]["type"], rows[1]["reward"], rows[0]["action"]["text"]) == ("none", 0, "turn 0")
+    assert [row["reward"] for row in rows if row["turn"] != 3] == episode.credit["agent_0"]["values"]
+
+
+def test_regenerate_finds_a_planted_cause(tmp_path):
+    planted.play(tmp_path, episodes=20)
+    assert planted.found(tmp_path, replay="regenerate") >= 0.9
+    assert planted.found(tmp_path, method="discounted") == 0
