@@ -65,8 +65,7 @@ def plan(
     least = 1 if n == 0 else (kernel if method == "kernel" else paired).least_budget(n)
     if budget < least:
         raise InputError(
-            f"a budget of {budget} cannot determine {n} values with the method {method!r}. "
-            f"Give at least {least}; {default_budget(n)} is usual."
+            f"a budget of {budget} cannot determine {n} values with the method {method!r}. Give at least {least}."
         )
     if n == 0:
         return _guarded(_no_players(min(budget, default_budget(0)), seed))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sotopia_env.core.errors import SotopiaError
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 Masks = NDArray[np.bool_]
 """One row a coalition, one column a player."""
 
