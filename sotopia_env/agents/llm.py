@@ -1,8 +1,10 @@
 """An agent that is a language model."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sotopia_env.agents.pattern import reply_pattern
@@ -19,6 +21,7 @@ from sotopia_env.models.types import ContextOverflow, Reply, Settings
 
 TEMPERATURE = 1.0
 LOCAL_MAX_TOKENS = 96
+TRAINING_RECORD = "training.json"
 _OWN_SETTINGS = ("prompt", "constrain")
 
 
@@ -78,5 +81,16 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
         raise InputError(f"{build_model(name, {}).name}: {unknown('setting', key, known)}")
     model = build_model(name, {key: value for key, value in settings.items() if key not in _OWN_SETTINGS})
     own = {key: value for key, value in settings.items() if key in _OWN_SETTINGS}
+    if model.local and (style := trained_style(Path(model.name.removeprefix("hf:")).expanduser())):
+        own.setdefault("prompt", style)
     speaker = Speaker(model, **read_settings(Speaker, own, name))
     return Agent(speaker.start, speaker.identity, (model,))
+
+
+def trained_style(folder: Path) -> str | None:
+    """The prompt style that a trainer recorded in this checkpoint, if one did."""
+    try:
+        style: str | None = json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8"))["prompt"]
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+    return style

@@ -1,0 +1,1 @@
+"""From runs to better agents: training sets, and the trainers that read them."""

@@ -1,0 +1,203 @@
+"""A trainer's folder: claiming it, training into it from its last checkpoint, and leaving a model there."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from sotopia_env.agents.llm import TRAINING_RECORD
+from sotopia_env.agents.prompt import Style
+from sotopia_env.core.errors import InputError
+from sotopia_env.runs.records import Folder
+from sotopia_env.runs.settings import differences
+from sotopia_env.training.tuning import CHECKPOINTS, Base, Tuning
+
+FORMAT = 1
+HISTORY = "history.json"
+_LOCK = ".lock"
+_PACKAGES = ("sotopia-env", "torch", "transformers", "trl", "peft", "accelerate")
+# A run may go on with other values of these.
+_INCIDENTAL = ("max_steps", "epochs", "save_steps", "report_to", "progress")
+_SECONDS_BETWEEN_LINES = 10
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    tuning: Tuning
+    record: Mapping[str, Any]
+    summary: dict[str, Any] | None
+    """What `finish` returned, if this very command has finished before. Then there is nothing to do."""
+
+
+def is_main_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+@contextlib.contextmanager
+def claim(
+    out: Folder, trainer: str, base: Base, tuning: Tuning, settings: Mapping[str, Any], prompt: Style | None = None
+) -> Iterator[Output]:
+    """Hold `out` for this training. `settings` are the trainer's own, with a hash of its data; they may not change.
+
+    `prompt` is the style that `hf:FOLDER` will play with.
+    """
+    folder = Path(out).expanduser()
+    if str(folder.resolve()) == base.source:
+        raise InputError(f"{out} is the model that training starts from. Give a new folder as the output.")
+    fixed = {name: value for name, value in dataclasses.asdict(tuning).items() if name not in _INCIDENTAL}
+    fixed |= {"learning_rate": tuning.rate, "processes": int(os.environ.get("WORLD_SIZE", 1))}
+    record = {
+        "format": FORMAT,
+        "base": base.source,
+        "prompt": prompt or base.prompt,
+        "settings": json.loads(json.dumps({"trainer": trainer, "model": base.identity(), **fixed, **settings})),
+        "length": {"max_steps": tuning.max_steps} if tuning.max_steps else {"epochs": tuning.epochs},
+        "summary": None,
+    }
+    _refuse_foreign(folder)
+    with _lock(folder):
+        stored = read_record(folder)
+        if stored and (stored["summary"] or _last_checkpoint(folder)):
+            if changes := "; ".join(list(differences(stored["settings"], record["settings"]))[:5]):
+                raise InputError(f"{out} holds another training: {changes}. Repeat its settings, or use a new folder.")
+        elif is_main_process():
+            _write(folder / TRAINING_RECORD, record)
+        summary = stored["summary"] if stored and stored["length"] == record["length"] else None
+        yield Output(folder, tuning, record, summary and summary | {"out": str(folder)})
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """The settings and summary that a trainer left in this folder, if one did."""
+    file = folder / TRAINING_RECORD
+    if not file.is_file():
+        return None
+    try:
+        record: dict[str, Any] = json.loads(file.read_text(encoding="utf-8"))
+        version = record["format"]
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{file} is not a trainer's record. Use another folder.") from None
+    if version != FORMAT:
+        raise InputError(f"{file} has format {version}, and this version reads {FORMAT}. Upgrade sotopia-env.")
+    return record
+
+
+def train(trainer: Any, output: Output) -> None:
+    """Run a transformers `Trainer` from the folder's last checkpoint to its last step."""
+    from transformers import PrinterCallback, TrainerCallback
+
+    class NoStepsLeft(Exception):
+        """A `Trainer` that is resumed at its last step would take one more."""
+
+    class Watch(TrainerCallback):
+        shown = -math.inf
+
+        def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+            if state.global_step > state.max_steps:
+                done, asked = state.global_step, state.max_steps
+                raise InputError(f"{output.folder} has had {done} steps. Ask for at least as many, not {asked}.")
+            if state.global_step == state.max_steps:
+                raise NoStepsLeft
+
+        def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
+            if "loss" not in logs:
+                return
+            if not math.isfinite(logs["loss"]):
+                raise InputError(
+                    f"the loss is {logs['loss']} at step {state.global_step}. "
+                    "Train into a new folder with a lower learning_rate, or with precision float32."
+                )
+            due = time.monotonic() > self.shown + _SECONDS_BETWEEN_LINES or state.global_step == state.max_steps
+            if due and output.tuning.progress and is_main_process():
+                self.shown = time.monotonic()
+                figures = ", ".join(f"{name} {logs[name]:.4g}" for name in ("loss", "reward") if name in logs)
+                print(f"step {state.global_step} of {state.max_steps}: {figures}", file=sys.stderr)
+
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(Watch())
+    with contextlib.suppress(NoStepsLeft):
+        trainer.train(resume_from_checkpoint=_last_checkpoint(output.folder))
+
+
+def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dict[str, Any]:
+    """Write the whole model, with its adapter merged in, and the log. Returns the summary, with `findings` in it."""
+    from importlib import metadata
+
+    from sotopia_env.models.local.loading import _no_progress_bar
+
+    model, history = trainer.accelerator.unwrap_model(trainer.model), trainer.state.log_history
+    losses = [entry["loss"] for entry in history if "loss" in entry]
+    tenth = max(1, len(losses) // 10)
+    summary: dict[str, Any] = _plain(
+        {
+            "trainer": output.record["settings"]["trainer"],
+            "out": str(output.folder),
+            "steps": trainer.state.global_step,
+            "tuned_parameters": sum(weights.numel() for weights in model.parameters() if weights.requires_grad),
+            "prompt": output.record["prompt"],
+            "loss": {"first": sum(losses[:tenth]) / tenth, "last": sum(losses[-tenth:]) / tenth} if losses else None,
+            **findings,
+        }
+    )
+    if is_main_process():
+        record = {**output.record, "versions": {package: metadata.version(package) for package in _PACKAGES}}
+        _write(output.folder / TRAINING_RECORD, record)  # No summary stands beside weights that are half written.
+        whole = model.merge_and_unload() if hasattr(model, "merge_and_unload") else model
+        whole.config.use_cache = True  # A trainer turns it off, and other tools would generate slowly.
+        with _no_progress_bar():
+            whole.save_pretrained(output.folder)
+        tokenizer.save_pretrained(output.folder)
+        _write(output.folder / HISTORY, _plain(history))
+        _write(output.folder / TRAINING_RECORD, record | {"summary": summary})
+    trainer.accelerator.wait_for_everyone()
+    return summary
+
+
+def _refuse_foreign(folder: Path) -> None:
+    # Hidden files do not count: they are this module's lock, and a record that is being written.
+    taken = folder.is_file() or any(not entry.name.startswith(".") for entry in folder.glob("*"))
+    if taken and not (folder / TRAINING_RECORD).is_file():
+        raise InputError(f"{folder} holds something that no trainer wrote. Give a new or empty folder as the output.")
+
+
+@contextlib.contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    with contextlib.ExitStack() as held:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if is_main_process():
+                held.enter_context(FileLock(folder / _LOCK, timeout=0))
+        except Timeout:
+            raise InputError(f"another command is training into {folder}. Wait for it, or use a new folder.") from None
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}. Give another folder.") from None
+        yield
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    """The state is the last file that a checkpoint gets, so one that was cut off has none, or half of one."""
+    whole = {}
+    for state in (folder / CHECKPOINTS).glob("checkpoint-*/trainer_state.json"):
+        with contextlib.suppress(ValueError):
+            whole[json.loads(state.read_text(encoding="utf-8"))["global_step"]] = str(state.parent)
+    return whole[max(whole)] if whole else None
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON would give it back: what is not a number is None."""
+    return json.loads(json.dumps(value), parse_constant=lambda _: None)
+
+
+def _write(file: Path, value: Any) -> None:
+    draft = file.with_name(f".{file.name}")
+    draft.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+    draft.replace(file)

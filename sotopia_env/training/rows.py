@@ -1,0 +1,156 @@
+"""A training set as a value, as JSON Lines and as `datasets`."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.agents.prompt import Style
+from sotopia_env.core.errors import InputError, require
+from sotopia_env.core.seeds import digest
+from sotopia_env.runs.records import Folder
+
+Row = dict[str, Any]
+
+FORMAT = 1
+FILE = "set.json"
+SPLITS = ("train", "validation")
+KINDS = {
+    "sft": ("prompt", "completion"),
+    "regression": ("prompt", "completion", "label"),
+    "preference": ("prompt", "chosen", "rejected"),
+    "prompts": ("prompt",),
+}
+"""The columns that a row of each kind must have."""
+_MENDS = {
+    "no credit": "Run `sotopia-env credit` on the runs first.",
+    "unscored": "Score the runs with `sotopia-env judge`.",
+    "no other reply to its chat": "For pairs, give several runs of one --seed, with different agents in a seat.",
+    "too long": "Raise max_length.",
+    "has an image": "The trainers read text only.",
+}
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    kind: str
+    train: Sequence[Row]
+    validation: Sequence[Row] = ()
+    prompt: Style | None = None
+    """The style of most of its chats."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many turns of the runs are in no row, by cause."""
+    scale: Mapping[str, Any] | None = None
+    """For regression: what the labels are `of`, and the `low` and `high` that became 0 and 10."""
+
+    def summary(self) -> dict[str, Any]:
+        rows = {"train": len(self.train), "validation": len(self.validation)}
+        return {"kind": self.kind, "rows": rows, "left_out": self.left_out, "prompt": self.prompt, "scale": self.scale}
+
+    def content(self) -> str:
+        """A hash of the rows."""
+        return digest(json.dumps([self.train, self.validation], sort_keys=True))
+
+    def save(self, out: Folder) -> dict[str, Any]:
+        """Write train.jsonl, validation.jsonl and set.json, in place of any set that is there. Returns the summary."""
+        folder = Path(out).expanduser()
+        ours = {FILE, f".{FILE}", *(f"{split}.jsonl" for split in SPLITS)}
+        names = {entry.name for entry in folder.glob("*")}
+        if names and not (names & {FILE, f".{FILE}"} and names <= ours):
+            raise InputError(f"{out} holds something other than a training set. Give a new or empty folder.")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            # set.json gets its name last, so that half a set is never read as a whole one.
+            draft = folder / f".{FILE}"
+            draft.write_text(json.dumps({"format": FORMAT, **self.summary()}, indent=1) + "\n", encoding="utf-8")
+            (folder / FILE).unlink(missing_ok=True)
+            for split in SPLITS:
+                with (folder / f"{split}.jsonl").open("w", encoding="utf-8") as file:
+                    file.writelines(json.dumps(row) + "\n" for row in getattr(self, split))
+            draft.replace(folder / FILE)
+        except OSError as error:
+            raise InputError(f"cannot write to {out}: {error.strerror}. Give another folder.") from None
+        return self.summary() | {"out": str(folder)}
+
+    @classmethod
+    def load(cls, source: Folder, kind: str) -> "TrainingSet":
+        """A folder that `save` wrote, or one JSON Lines file of rows to train on."""
+        path = Path(source).expanduser()
+        if path.is_file():
+            return cls(kind, _read_rows(path, kind))
+        try:
+            about = json.loads((path / FILE).read_text(encoding="utf-8"))
+            found = (about["format"], about["kind"])
+        except (OSError, ValueError, TypeError, KeyError):
+            raise InputError(f"{path} holds no training set. Make one with `sotopia-env train data`.") from None
+        if found != (FORMAT, kind):
+            raise InputError(
+                f"{path} holds a {found[1]} set of format {found[0]}, and this needs a {kind} set of format {FORMAT}. "
+                f"Make one with `sotopia-env train data --kind {kind}`."
+            )
+        train, validation = (_read_rows(path / f"{split}.jsonl", kind) for split in SPLITS)
+        return cls(kind, train, validation, about["prompt"], about["left_out"], about["scale"])
+
+    def to_datasets(self) -> Any:
+        """A `datasets.DatasetDict` of the splits that have rows."""
+        datasets = require("datasets", "train")
+        splits = {split: list(getattr(self, split)) for split in SPLITS if getattr(self, split)}
+        if any(map(has_image, (*self.train, *self.validation))):  # A column has one type, so all content is in parts.
+            splits = {split: [_in_parts(row) for row in rows] for split, rows in splits.items()}
+        return datasets.DatasetDict({split: datasets.Dataset.from_list(rows) for split, rows in splits.items()})
+
+
+def has_image(row: Row) -> bool:
+    contents = (message["content"] for message in row["prompt"])
+    return any(part["type"] != "text" for content in contents if not isinstance(content, str) for part in content)
+
+
+def nothing_left(left_out: Mapping[str, int]) -> InputError:
+    causes = {cause: count for cause, count in left_out.items() if count}
+    counted = ", ".join(f"{cause}: {count}" for cause, count in causes.items()) or "there was none to begin with"
+    mends = " ".join(_MENDS[cause] for cause in causes if cause in _MENDS) or "Loosen the filters, or add runs."
+    return InputError(f"no row is left to train on ({counted}). {mends}")
+
+
+def _in_parts(row: Row) -> Row:
+    def parts(content: Any) -> Any:
+        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    chats = row.keys() & {"prompt", "completion", "chosen", "rejected"}
+    return row | {key: [each | {"content": parts(each["content"])} for each in row[key]] for key in chats}
+
+
+def _read_rows(file: Path, kind: str) -> list[Row]:
+    try:
+        lines = file.read_bytes().splitlines()
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}. Make the set again.") from None
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            row = json.loads(line)
+        except ValueError:
+            row = None
+        if not isinstance(row, dict):
+            raise InputError(f"{file}:{number}: this is not a JSON object. Write one row a line.")
+        for column in KINDS[kind]:
+            if mend := _mend(column, row.get(column)):
+                raise InputError(f"{file}:{number}: {column} is {row.get(column)!r:.60}. A {kind} row needs {mend}.")
+        rows.append(row)
+    return rows
+
+
+def _mend(column: str, value: Any) -> str | None:
+    """What the column should hold, if it does not."""
+    if column == "label":
+        return None if type(value) in (int, float) and math.isfinite(value) else "a number there"
+    messages = value if isinstance(value, list) and all(isinstance(each, dict) for each in value) else []
+    if column == "prompt":
+        whole = messages and all("role" in each and isinstance(each.get("content"), (str, list)) for each in messages)
+        return None if whole else "a list of messages there, each with role and content"
+    whole = len(messages) == 1 and isinstance(messages[0].get("content"), str)
+    return None if whole else 'one reply there: [{"role": "assistant", "content": "..."}]'

@@ -1,0 +1,160 @@
+"""Training sets from runs, in TRL's conversational formats. Every turn is in a row, or is counted with its cause."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.core.action import INVALID
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.seeds import derive
+from sotopia_env.runs.records import cluster_of
+from sotopia_env.training.rows import KINDS, Row, TrainingSet, nothing_left
+from sotopia_env.training.turns import Names, Played, Runs, played_turns
+
+TOP_LABEL = 10.0
+_MISSING = {"reward": "unscored", "credit": "no credit"}
+
+
+def training_set(
+    runs: Runs,
+    kind: str,
+    *,
+    only: Names = None,
+    label: Names = None,
+    prompt: Style = "full",
+    min_reward: float | None = None,
+    min_credit: float | None = None,
+    top: float | None = None,
+    by: str | None = None,
+    margin: float = 0.0,
+    validation: float = 0.1,
+    allow_test: bool = False,
+) -> TrainingSet:
+    """Rows of one `kind`: sft, regression, preference or prompts.
+
+    `only` names seats and `label` players. A model's turn has the chat that it saw, and any other has the `prompt`
+    style. `by` is the value that labels, pairs and the `top` share go by: credit for regression, else reward.
+    """
+    by = by or ("credit" if kind == "regression" else "reward")
+    for what, given, known in (("kind", kind, KINDS), ("prompt style", prompt, PROMPTS), ("value", by, _MISSING)):
+        if given not in known:
+            raise InputError(unknown(what, given, known))
+    if not 0 <= validation < 1:
+        raise InputError(f"validation is {validation}. Give a share from 0 up to, but not including, 1.")
+    if top is not None and not 0 < top <= 1:
+        raise InputError(f"top is {top}. Give a share above 0, and at most 1.")
+    if not margin >= 0 or (margin and kind != "preference"):
+        raise InputError(f"margin is {margin}. Give 0 or more, and only for preference pairs.")
+
+    left_out = Counter[str]()
+    turns = played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out)
+    rows = list(_rows(turns, prompt, left_out, with_reply=kind != "prompts"))
+
+    def keep(test: Callable[[Row], bool], cause: str) -> None:
+        kept = list(filter(test, rows))
+        left_out[cause] += len(rows) - len(kept)
+        rows[:] = kept
+
+    def at_least(value: str, least: float, cause: str) -> None:
+        keep(lambda row: row[value] is not None, _MISSING[value])
+        keep(lambda row: row[value] >= least, cause)
+
+    for value, least in (("reward", min_reward), ("credit", min_credit)):
+        if least is not None:
+            at_least(value, least, f"below min_{value}")
+    if top or kind in ("regression", "preference"):
+        keep(lambda row: row[by] is not None, _MISSING[by])
+    if top and rows:  # Ties at the threshold all stay, so that order decides nothing.
+        best_first = sorted((row[by] for row in rows), reverse=True)
+        at_least(by, best_first[max(1, math.ceil(round(top * len(rows), 9))) - 1], "below the top share")
+    if kind == "preference":
+        rows = list(_pairs(rows, by, margin, left_out))
+    if not rows:
+        raise nothing_left(left_out)
+    scale = _label(rows, by) if kind == "regression" else None
+    held = held_out([row["scenario"] for row in rows], validation)
+    return TrainingSet(
+        kind=kind,
+        train=[row for row in rows if row["scenario"] not in held],
+        validation=[row for row in rows if row["scenario"] in held],
+        prompt=Counter(row["style"] for row in rows).most_common(1)[0][0],
+        left_out=dict(+left_out),
+        scale=scale,
+    )
+
+
+def held_out(clusters: Sequence[str], share: float) -> set[str]:
+    """The scenarios for validation. A hash decides, so that all sets of the same runs hold out the same ones.
+
+    Only where that would leave a side empty does one scenario change sides.
+    """
+    draws = {cluster: derive("validation", cluster) / 2**53 for cluster in clusters}
+    count = sum(draw < share for draw in draws.values())
+    return set(sorted(draws, key=draws.__getitem__)[: min(max(count, share > 0), len(draws) - 1)])
+
+
+def _rows(turns: Iterator[Played], prompt: Style, left_out: Counter[str], *, with_reply: bool) -> Iterator[Row]:
+    for each in turns:
+        episode, agent, style = each.episode, AGENTS[each.seat], each.style(prompt)
+        if style is None:
+            left_out["prompt of another version"] += 1
+        elif with_reply and each.turn.get("error"):
+            left_out["invalid reply" if each.turn["type"] == INVALID else "illegal move"] += 1
+        else:
+            credit, stderr = episode.earned().get(each.position, (None, None))
+            yield {
+                "prompt": each.chat(style),
+                **({"completion": [{"role": "assistant", "content": each.reply}]} if with_reply else {}),
+                "scenario": cluster_of(episode.scenario),
+                "episode": episode.id,
+                "agent": agent,
+                "turn": each.position,
+                "style": style,
+                "reward": episode.rewards.get(agent),
+                "credit": credit,
+                "stderr": stderr,
+            }
+
+
+def _label(rows: list[Row], by: str) -> dict[str, Any]:
+    """Give each row its `label`, from 0 to 10 over all rows, and its `stderr` in those units. Returns the scale."""
+    low, high = min(row[by] for row in rows), max(row[by] for row in rows)
+    if math.isclose(low, high, abs_tol=1e-9):
+        raise InputError(f"the {by} is {low:g} in all {len(rows)} rows, so there is nothing to learn. Add other runs.")
+    for row in rows:
+        row["label"] = (row[by] - low) / (high - low) * TOP_LABEL
+        row["stderr"] = (
+            row["stderr"] / (high - low) * TOP_LABEL if by == "credit" and row["stderr"] is not None else None
+        )
+    return {"of": by, "low": low, "high": high}
+
+
+def _pairs(rows: list[Row], by: str, margin: float, left_out: Counter[str]) -> Iterator[Row]:
+    """Of the replies to one chat, the best against the worst, the second against the second worst, and so on.
+
+    The scenario must be the same too: the same chat may hide a partner who is easier to please.
+    """
+    groups: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        groups[row["scenario"], json.dumps(row["prompt"])][row["completion"][0]["content"]].append(row)
+    for replies in groups.values():
+        if len(replies) == 1:
+            left_out["no other reply to its chat"] += sum(map(len, replies.values()))
+            continue
+        left_out["averaged with the same reply"] += sum(len(same) - 1 for same in replies.values())
+        ranked = sorted(
+            (same[0] | {by: fmean(row[by] for row in same)} for same in replies.values()), key=lambda row: -row[by]
+        )
+        left_out["no better or worse reply"] += len(ranked) % 2
+        for better, worse in zip(ranked[: len(ranked) // 2], reversed(ranked), strict=False):
+            gap = better[by] - worse[by]
+            if gap < max(margin, 1e-9):
+                left_out["no better or worse reply"] += 2
+            else:
+                shared = {key: better[key] for key in ("prompt", "scenario", "agent", "turn", "style")}
+                yield shared | {"chosen": better["completion"], "rejected": worse["completion"], "gap": gap}

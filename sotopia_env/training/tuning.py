@@ -1,0 +1,265 @@
+"""What all trainers share: their options, the model that they start from, and which of its weights they tune.
+
+A trainer reads its `Tuning` and `Base`, then, inside `output.claim`, loads and adapts the model, builds its TRL
+trainer from `trainer_arguments`, and calls `output.train` and `output.finish`. Importing this loads no torch.
+"""
+
+import dataclasses
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from sotopia_env.agents.llm import trained_style
+from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.core.errors import InputError, require, unknown
+from sotopia_env.inputs.spec import split_spec
+from sotopia_env.models.model import build_model
+from sotopia_env.runs.records import Folder
+
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Schedule = Literal["constant", "linear", "cosine"]
+Tracker = Literal["none", "tensorboard", "wandb"]
+
+LORA_RATE, FULL_RATE = 3e-4, 2e-5
+CHECKPOINTS = "checkpoints"
+_LEAST = {"max_steps": 1, "batch_size": 1, "accumulation": 1, "lora": 0, "max_length": 8, "seed": 0, "save_steps": 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    learning_rate: float | None = None
+    """The default is `LORA_RATE`, or `FULL_RATE` for full weights."""
+    schedule: Schedule = "constant"
+    """Only at a constant rate does a run that was extended equal one that was long from the start."""
+    max_steps: int | None = None
+    """Optimizer steps. If given, it wins over `epochs`."""
+    epochs: float = 1.0
+    batch_size: int = 8
+    """Rows in one forward pass of one process."""
+    accumulation: int = 1
+    """Forward passes to a step."""
+    lora: int = 16
+    """The rank of the adapter. 0 tunes the full weights."""
+    layers: str | Sequence[int] | None = None
+    """The only layers that are tuned, counted from 0 at the input: `0-7,12`, or a list."""
+    max_length: int = 2048
+    """Tokens of prompt and reply together."""
+    seed: int = 0
+    precision: Precision = "auto"
+    save_steps: int = 50
+    report_to: Tracker = "none"
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        for name, kind in (("schedule", Schedule), ("precision", Precision), ("report_to", Tracker)):
+            if getattr(self, name) not in get_args(kind):
+                raise InputError(unknown(name, getattr(self, name), get_args(kind)))
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if (type(value) is not int or value < least) and (name, value) != ("max_steps", None):
+                raise InputError(f"{name} is {value!r}. Give a whole number from {least}.")
+        if self.seed >= 2**32:
+            raise InputError(f"seed is {self.seed}. Give less than 2**32.")
+        for name, value in (("learning_rate", self.rate), ("epochs", self.epochs)):
+            if not (isinstance(value, (int, float)) and 0 < value < math.inf):
+                raise InputError(f"{name} is {value!r}. Give a number above 0.")
+        if self.layers is not None:
+            object.__setattr__(self, "layers", _read_layers(self.layers))
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Tuning":
+        """As the constructor, with a helpful error for an unknown option."""
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in options.keys() - known:
+            raise InputError(unknown("training option", name, known))
+        return cls(**options)
+
+    @property
+    def rate(self) -> float:
+        return (LORA_RATE if self.lora else FULL_RATE) if self.learning_rate is None else self.learning_rate
+
+
+@dataclass(frozen=True)
+class Base:
+    """The model that training starts from."""
+
+    source: str
+    """A name on the Hugging Face Hub, or a folder's whole path."""
+    revision: str | None = None
+    prompt: Style | None = None
+    """The style that its string asks for, or else the one that it was trained on."""
+
+    @classmethod
+    def of(cls, model: Folder) -> "Base":
+        """Reads `NAME`, `FOLDER` or `hf:NAME_OR_FOLDER?revision=R&prompt=compact`."""
+        name, settings = split_spec(model) if isinstance(model, str) else (os.fspath(model), {})
+        name = name.removeprefix("hf:")
+        for key in settings.keys() - {"revision", "prompt", "label"}:
+            raise InputError(f"{name}: {key} means nothing to a trainer. Only revision and prompt do.")
+        folder = Path(name).expanduser()
+        if not name or not (folder.is_dir() or re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)):
+            raise InputError(f"cannot train {name!r}. Give a model's name on the Hugging Face Hub, or its folder.")
+        style: Any = settings.get("prompt") or trained_style(folder)
+        if style and style not in PROMPTS:
+            raise InputError(f"{name}: {unknown('prompt style', style, PROMPTS)}")
+        return cls(str(folder.resolve()) if folder.is_dir() else name, settings.get("revision"), style)
+
+    def identity(self) -> dict[str, Any]:
+        """A folder is known by its content, so that it may be moved."""
+        content = build_model(f"hf:{self.source}", {}).identity().get("content")
+        return {"content": content} if content else {"name": self.source, "revision": self.revision}
+
+
+def require_training() -> None:
+    """Import the `train` extra, or say how to install it."""
+    for module in ("torch", "transformers", "accelerate", "peft", "datasets", "trl"):
+        require(module, "train")
+    if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:  # TRL would report each trainer that is built.
+        vars(require("huggingface_hub.constants", "train"))["HF_HUB_DISABLE_TELEMETRY"] = True
+
+
+def on_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available() and os.environ.get("ACCELERATE_USE_CPU", "").lower() not in ("1", "true")
+
+
+def precision_of(tuning: Tuning) -> str:
+    """What the matrix products run in. The weights that are tuned are float32 in any case."""
+    import torch
+
+    if tuning.precision == "float16" and not on_gpu():
+        raise InputError("precision float16 needs a GPU. Use auto, bfloat16 or float32.")
+    if tuning.precision != "auto":
+        return tuning.precision
+    if on_gpu():
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    # Without instructions of its own, bfloat16 is emulated, and slower than float32.
+    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+
+
+def trainer_arguments(tuning: Tuning, out: Folder) -> dict[str, Any]:
+    """Keywords for `TrainingArguments`, and so for every config of TRL's."""
+    require_training()
+    if tuning.report_to != "none":
+        try:
+            require(tuning.report_to, "train")
+        except InputError:
+            raise InputError(f"report_to needs its package. Run: pip install {tuning.report_to}") from None
+    precision, gpu = precision_of(tuning), on_gpu()
+    return {
+        "output_dir": str(Path(out) / CHECKPOINTS),
+        "run_name": Path(out).resolve().name,
+        "learning_rate": tuning.rate,
+        "lr_scheduler_type": tuning.schedule,
+        "max_steps": tuning.max_steps or -1,
+        "num_train_epochs": tuning.epochs,
+        "per_device_train_batch_size": tuning.batch_size,
+        "per_device_eval_batch_size": tuning.batch_size,
+        "gradient_accumulation_steps": tuning.accumulation,
+        "seed": tuning.seed,
+        "use_cpu": not gpu,
+        "bf16": precision == "bfloat16",
+        "fp16": precision == "float16",
+        "activation_checkpointing": gpu,
+        "dataloader_pin_memory": gpu,
+        "ddp_find_unused_parameters": False,
+        "save_steps": tuning.save_steps,
+        "save_total_limit": 1,
+        "logging_steps": 1,
+        "logging_nan_inf_filter": False,  # or else a loss that is not a number is logged as the mean of the others
+        "report_to": tuning.report_to,
+        "disable_tqdm": True,
+    }
+
+
+def weights_dtype(tuning: Tuning) -> Any:
+    """Frozen weights take half the memory on a GPU."""
+    import torch
+
+    return getattr(torch, precision_of(tuning) if tuning.lora and on_gpu() else "float32")
+
+
+def load_policy(base: Base, tuning: Tuning) -> tuple[Any, Any]:
+    """A causal language model, with any adapter of its own merged in, and its tokenizer."""
+    require_training()
+    from sotopia_env.models.local import cpu, loading
+
+    try:
+        with loading._no_progress_bar():
+            model, tokenizer, _ = loading._read(base.source, base.revision, weights_dtype(tuning))
+    except Exception as error:  # transformers and the hub raise a dozen unrelated types.
+        raise cannot_load(base, error) from error
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    cpu.keep_freed_memory()
+    return model, tokenizer
+
+
+def cannot_load(base: Base, error: Exception) -> InputError:
+    cause = str(error).strip().partition("\n")[0]
+    return InputError(
+        f"cannot load the model {base.source!r}: {type(error).__name__}: {cause:.400}\n"
+        "Give a model's name on the Hugging Face Hub (set HF_TOKEN if it is gated), or the folder of a finished one."
+    )
+
+
+def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
+    """The model to train: with a new adapter, or with its other layers frozen. A `SEQ_CLS` head is always tuned."""
+    import peft
+    import torch
+    from transformers import set_seed
+    from transformers.pytorch_utils import Conv1D
+
+    model.requires_grad_(True)
+    if not tuning.lora and tuning.layers is None:
+        return model
+    prefixes = _layer_names(model, tuning)
+    if not tuning.lora:
+        for name, weights in model.named_parameters():
+            is_head = task == "SEQ_CLS" and not name.startswith(f"{model.base_model_prefix}.")
+            weights.requires_grad_(is_head or name.startswith(prefixes))
+        return model
+    linears = {
+        name: module
+        for name, module in model.named_modules()
+        if name.startswith(prefixes) and isinstance(module, (torch.nn.Linear, Conv1D))
+    }
+    config = peft.LoraConfig(
+        task_type=task,
+        r=tuning.lora,
+        lora_alpha=2 * tuning.lora,
+        target_modules=list(linears),
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in linears.values()),
+    )
+    set_seed(tuning.seed)  # The adapter is drawn before a trainer seeds anything.
+    return peft.get_peft_model(model, config)
+
+
+def _layer_names(model: Any, tuning: Tuning) -> tuple[str, ...]:
+    """How the names of the chosen layers' modules start."""
+    import torch
+
+    count = model.config.get_text_config().num_hidden_layers
+    stacks = [name for name, each in model.named_modules() if type(each) is torch.nn.ModuleList and len(each) == count]
+    if not stacks:
+        raise InputError(f"{type(model).__name__} has no plain stack of layers. Tune it whole: lora 0, and no layers.")
+    chosen = range(count) if tuning.layers is None else _read_layers(tuning.layers)
+    if chosen[-1] >= count:
+        raise InputError(f"layers has {chosen[-1]}, and the model has {count} layers. Choose from 0 to {count - 1}.")
+    return tuple(f"{stacks[0]}.{index}." for index in chosen)
+
+
+def _read_layers(given: object) -> tuple[int, ...]:
+    chosen: set[int] = set()
+    for part in given if isinstance(given, (list, tuple, range)) and given else str(given).split(","):
+        ends = re.fullmatch(r"\s*(\d{1,4})\s*(?:-\s*(\d{1,4})\s*)?", str(part))
+        span = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else ()
+        if not span:
+            raise InputError(f"layers is {given!r}. Name at least one, counted from 0, as in 0-7,12.")
+        chosen.update(span)
+    return tuple(sorted(chosen))

@@ -1,0 +1,139 @@
+"""The turns of stored runs, each with what its agent saw. Every training set starts here."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sotopia_env.agents.prompt import PROMPTS, Style, chat
+from sotopia_env.agents.reply import write_reply
+from sotopia_env.core import rules
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.state import State
+from sotopia_env.models.types import Message
+from sotopia_env.runs.records import Folder, run_settings, stored_episodes
+from sotopia_env.runs.store import Store
+
+Runs = Folder | Sequence[Folder]
+Names = str | Sequence[str] | None
+TEST_SPLIT = "test split"
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    episode: Episode
+    state: State
+    """Before the turn. In simultaneous play it is before the round, so `state.seat` may be another seat."""
+    seat: int
+    observation: Observation
+    position: int
+    """Its index in `episode.turns`."""
+    texts: Mapping[str, str] | None
+    """The prompt texts that the run recorded for this agent. Only a model has any."""
+
+    @property
+    def turn(self) -> Mapping[str, Any]:
+        return self.episode.turns[self.position]
+
+    @property
+    def reply(self) -> str:
+        """As the agent's later chats show it."""
+        return write_reply({"to": [], "move": None, "error": None, **self.turn}, self.observation)
+
+    def style(self, default: Style) -> Style | None:
+        """None if the model saw texts that this version does not have."""
+        styles: Any = (style for style, texts in PROMPTS.items() if texts == self.texts)
+        return next(styles, None) if self.texts else default
+
+    def chat(self, style: Style) -> list[Message]:
+        return chat(self.observation, style, drop=self.turn.get("info", {}).get("dropped_turns", 0))
+
+
+def turn_states(
+    runs: Runs,
+    *,
+    only: Names = None,
+    label: Names = None,
+    allow_test: bool = False,
+    left_out: Counter[str] | None = None,
+) -> Iterator[tuple[Episode, State, int, Observation]]:
+    """For each turn that `played_turns` gives: the episode, the state before it, the seat and what it saw."""
+    for each in played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out):
+        yield each.episode, each.state, each.seat, each.observation
+
+
+def played_turns(
+    runs: Runs,
+    *,
+    only: Names = None,
+    label: Names = None,
+    allow_test: bool = False,
+    left_out: Counter[str] | None = None,
+) -> Iterator[Played]:
+    """The turns of the seats in `only` whose player has a label in `label`. `left_out` counts the rest, by cause."""
+    left_out = Counter() if left_out is None else left_out
+    seats, labels, kept = _listed(only), _listed(label), 0
+    players: set[tuple[str, str]] = set()
+    for episode, texts in _episodes(runs):
+        players.update(episode.agents.items())
+        if "test" in episode.scenario.splits and not allow_test:
+            left_out[TEST_SPLIT] += len(episode.turns)
+            continue
+        kept += 1
+        if episode.status != COMPLETE:
+            left_out["failed episode"] += len(episode.turns)
+            continue
+        state = rules.start(episode.scenario, episode.seed, episode.max_turns)
+        for actions in episode.rounds():
+            for position, seat in enumerate(actions, len(state.turns)):
+                agent, player = AGENTS[seat], episode.agents.get(AGENTS[seat], "")
+                if (seats and agent not in seats) or (labels and player not in labels):
+                    left_out["another agent"] += 1
+                else:
+                    seen = texts.get((agent, player), texts.get((None, player)))
+                    yield Played(episode, state, seat, observe(state, seat), position, seen)
+            state = rules.play_round(state, actions)
+    for what, given, known in (("agent", seats, {s for s, _ in players}), ("label", labels, {p for _, p in players})):
+        for name in set(given) - known:
+            raise InputError(unknown(what, name, sorted(known)))
+    if left_out[TEST_SPLIT] and not kept:
+        raise InputError(
+            "these episodes are of the test split, and training on them would spoil every later evaluation. "
+            "Use a run of --split train, or pass --allow-test."
+        )
+    if left_out[TEST_SPLIT]:
+        warnings.warn(f"{left_out[TEST_SPLIT]} turns are of the test split, and are left out.", stacklevel=2)
+
+
+def folders_of(runs: Runs) -> list[Folder]:
+    folders = [runs] if isinstance(runs, (str, os.PathLike)) else list(runs)
+    if not folders or len({os.path.realpath(folder) for folder in folders}) < len(folders):
+        raise InputError("give at least one run, and each run once.")
+    return folders
+
+
+def _episodes(runs: Runs) -> Iterator[tuple[Episode, dict[tuple[str | None, str], Any]]]:
+    for folder in folders_of(runs):
+        with Store(folder) as store:
+            texts = dict(_recorded_texts(run_settings(store)))
+            for episode in stored_episodes(store):
+                yield episode, texts
+
+
+def _recorded_texts(settings: Any, key: object = None) -> Iterator[tuple[tuple[str | None, str], Any]]:
+    """Each player's prompt texts by (seat, label), however deep a command keeps them. A seat may be None."""
+    if isinstance(settings, dict) and "label" in settings:
+        texts = settings.get("prompt")
+        yield (str(key) if key in AGENTS else None, settings["label"]), texts if isinstance(texts, dict) else None
+    elif isinstance(settings, (dict, list)):
+        for name, value in settings.items() if isinstance(settings, dict) else enumerate(settings):
+            yield from _recorded_texts(value, name)
+
+
+def _listed(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
