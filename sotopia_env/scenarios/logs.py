@@ -1,4 +1,4 @@
-"""Other tools' logs as `Episode`s: SOTOPIA's three forms of episode log, and CaSiNo's dialogues."""
+"""Other tools' logs as `Episode`s: SOTOPIA's three forms of episode log, files of labels, and CaSiNo's dialogues."""
 
 import dataclasses
 import os
@@ -10,7 +10,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import LEFT, STALLED, TURN_LIMIT
 from sotopia_env.inputs.documents import MEGABYTE, Node, read_document, spelling
-from sotopia_env.scenarios import casino
+from sotopia_env.scenarios import casino, labels
 from sotopia_env.scenarios.log_context import read_context, read_names
 from sotopia_env.scenarios.log_scores import read_reasons, read_scores
 from sotopia_env.scenarios.log_turns import order_of, read_dialogue, read_messages, read_rounds
@@ -33,6 +33,8 @@ def read_logs(path: str | os.PathLike[str]) -> list[Episode]:
     nodes = [node for each in document.records() for node in unpacked(each) if not _is_profile(node)]
     if not nodes:
         raise InputError(f"{path}: the file has no episode logs. If it has scenarios, play it with --scenario.")
+    if any(map(labels.is_sheet, nodes)):
+        return labels.read_episodes(nodes, SOTOPIA_TURNS, LOG_ENDED)
     episodes = [_episode(node) for node in nodes]
     refuse_repeats("the episode id", zip((episode.id for episode in episodes), nodes, strict=True))
     return episodes
@@ -56,8 +58,8 @@ def _episode(node: Node) -> Episode:
             return casino.read_dialogue(node.value, node.place)
     if not _is_sotopia_log(node):
         raise node.error(
-            "this is no episode log. Give SOTOPIA's (with raw_messages, messages or social_interactions) "
-            "or CaSiNo's (with chat_logs and participant_info)."
+            "this is no episode log. Give SOTOPIA's (with raw_messages, messages or social_interactions), "
+            "CaSiNo's (with chat_logs and participant_info), or labels (with rewarded_utterances)."
         )
     return _sotopia_episode(node, present(node))
 
