@@ -37,7 +37,7 @@ def test_greedy_output_of_a_real_model_equals_generate(passes):
     backend = loaded(SMOLLM, cache_mb=8, batch=3)  # Room for 176 tokens, fewer than the chats hold.
     story = "Ana and Bo share a flat. The rent is a week late, and Ana has paid Bo's half twice before. "
     first = [
-        request("What is 2 + 2? Answer with a number.", max_tokens=14),
+        request("What is the capital of France?", max_tokens=14),
         request(story + "What should Ana say?", max_tokens=5),
         request(story + "Write Bo's excuse, and make it a good one.", max_tokens=10),
         request("Sell me a bicycle. " * 9),
