@@ -122,6 +122,9 @@ def train(trainer: Any, output: Output) -> None:
                 figures = ", ".join(f"{name} {logs[name]:.4g}" for name in ("loss", "reward") if name in logs)
                 print(f"step {state.global_step} of {state.max_steps}: {figures}", file=sys.stderr)
 
+    if "ref" in getattr(trainer.model, "peft_config", ()):
+        # TRL copies an adapter to serve as the reference. A new one changes nothing, so the bare model will do.
+        trainer.model.delete_adapter("ref")
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Watch())
     with contextlib.suppress(NoStepsLeft):

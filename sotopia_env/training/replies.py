@@ -1,0 +1,90 @@
+"""Rows as the tokens that a local agent reads and writes, and a model that scores the replies alone."""
+
+import functools
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.training.rows import Row, has_image, nothing_left
+
+IGNORED = -100
+"""The label of a token that is read but not learned."""
+
+
+class ReplyEncoder:
+    """Encodes rows, and counts those that it cannot in `left_out`. No row is ever cut."""
+
+    def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
+        from sotopia_env.models.local.prompt import ChatEncoder
+
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self.left_out = Counter[str]()
+        self._limit = min(max_length, context or max_length)
+        self._tokenizer, self._prompt, self._end = tokenizer, ChatEncoder(tokenizer), end_of_turn(model, tokenizer)
+
+    def __call__(self, rows: Sequence[Row], *columns: str) -> Iterator[tuple[Row, list[int], list[list[int]]]]:
+        """Each row that fits, with its prompt and with its reply in each of these columns."""
+        for row in rows:
+            if has_image(row):
+                self.left_out["has an image"] += 1
+                continue
+            prompt, replies = self._prompt(row["prompt"]), [self._reply(row[each][0]["content"]) for each in columns]
+            if len(prompt) + max(map(len, replies)) > self._limit:
+                self.left_out["too long"] += 1
+            else:
+                yield row, prompt, replies
+
+    def check(self, train: Sequence[object]) -> None:
+        """Refuse to train on nothing, and say what was lost."""
+        if not train:
+            raise nothing_left(self.left_out)
+        for cause, count in self.left_out.items():
+            warnings.warn(f"{count} rows are left out ({cause}).", stacklevel=3)
+
+    def _reply(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
+        ids = self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        return [*ids, self._end]
+
+
+def end_of_turn(model: Any, tokenizer: Any) -> int:
+    """Of the tokens that stop generation, the one that the chat template puts after a reply."""
+    from sotopia_env.models.local.loading import end_tokens
+
+    ends, after = end_tokens(model, tokenizer), []
+    if not ends:
+        raise InputError("the model has no end-of-sequence token, so it cannot end a reply. Set its eos_token.")
+    if tokenizer.chat_template:
+        probe = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Goodbye"}]
+        tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("Goodbye")[2]
+        after = tokenizer.encode(tail, add_special_tokens=False)
+    return int(next(token for token in (*after, tokenizer.eos_token_id, *sorted(ends)) if token in ends))
+
+
+def skip_prompt_logits(model: Any) -> None:
+    """Make TRL's fused head score only the tokens that have labels. Call it once the trainer is built.
+
+    TRL does so on a GPU. On a CPU it scores every position, and for a small model that is much of the work.
+    """
+    model = model.get_base_model() if hasattr(model, "peft_config") else model
+    fused = model.forward
+
+    @functools.wraps(fused)
+    def forward(*arguments: Any, labels: Any = None, **inputs: Any) -> Any:
+        if not inputs.get("fused_lm_head") or labels is None or labels.device.type != "cpu":
+            return fused(*arguments, labels=labels, **inputs)
+        wanted = labels[:, 1:] != IGNORED
+
+        def gather(_module: Any, _inputs: Any, body: Any) -> None:
+            body.last_hidden_state = body.last_hidden_state[:, :-1][wanted][None]
+
+        with model.base_model.register_forward_hook(gather):
+            scored = fused(*arguments, shift_labels=labels[:, 1:][wanted][None], **inputs)
+        for name, values in list(scored.items()):
+            if values.ndim == 2:
+                scored[name] = values.new_zeros(wanted.shape).masked_scatter(wanted, values)
+        return scored
+
+    model.forward = forward

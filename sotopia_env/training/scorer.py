@@ -1,0 +1,128 @@
+"""A trained reward model, and the tokens that it reads."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.models.types import Message
+from sotopia_env.runs.records import Folder
+from sotopia_env.training.output import read_record
+from sotopia_env.training.rows import has_image
+from sotopia_env.training.tuning import Precision, Tuning, on_gpu, precision_of, require_training
+
+
+class Tokens(NamedTuple):
+    ids: tuple[int, ...]
+    context: int
+    """How many of them come before the reply."""
+
+
+class Reader:
+    """Lays out a chat and a reply for an encoder or a causal model alike. Speech cannot become a special token.
+
+    Past `limit` it drops the oldest turns, then the start of the briefing, and the end of the reply only if that
+    fills half the room. `cut` counts the inputs that lost each part.
+    """
+
+    def __init__(self, tokenizer: Any, limit: int) -> None:
+        self.cut = Counter[str]()
+        self._tokenizer = tokenizer
+        probe = tokenizer("a", "b")
+        ids, sides = probe["input_ids"], probe.sequence_ids()
+        first, second = ([index for index, side in enumerate(sides) if side == each] for each in (0, 1))
+        self._open, self._between, self._close = ids[: first[0]], ids[first[-1] + 1 : second[0]], ids[second[-1] + 1 :]
+        if not self._close and tokenizer.eos_token_id is not None:  # A causal model gives its score at the last token.
+            self._close = [tokenizer.eos_token_id]
+        self._room = limit - len(self._open + self._between + self._close)
+        self._typed = any(probe.get("token_type_ids", ()))
+
+    def read(self, prompt: Sequence[Message], reply: str) -> Tokens:
+        lines = [f"{message['role']}: {_text(message['content'])}\n" for message in prompt]
+        briefing, turns, said = map(self._encode, (lines[0], "".join(lines[1:]), f"assistant: {reply}"))
+        kept_reply = said[: max(self._room // 2, self._room - len(briefing))]
+        kept_briefing = _last(briefing, self._room - len(kept_reply))
+        kept_turns = _last(turns, self._room - len(kept_reply) - len(kept_briefing))
+        lost = {"turns": kept_turns != turns, "briefing": kept_briefing != briefing, "reply": kept_reply != said}
+        self.cut.update(part for part, is_lost in (lost | {"images": has_image({"prompt": prompt})}).items() if is_lost)
+        context = (*self._open, *kept_briefing, *kept_turns, *self._between)
+        return Tokens((*context, *kept_reply, *self._close), len(context))
+
+    def batch(self, inputs: Sequence[Tokens]) -> dict[str, Any]:
+        import torch
+
+        width, pad = max(len(each.ids) for each in inputs), self._tokenizer.pad_token_id
+        places = torch.arange(width)
+        tensors = {
+            "input_ids": torch.tensor([[*each.ids, *[pad] * (width - len(each.ids))] for each in inputs]),
+            "attention_mask": torch.stack([places < len(each.ids) for each in inputs]).long(),
+        }
+        if self._typed:
+            tensors["token_type_ids"] = torch.stack([places >= each.context for each in inputs]).long()
+        return tensors
+
+    def _encode(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
+        return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False))
+
+
+class RewardModel:
+    """The model in a folder that `reward_model` wrote. Its scores are in the units of its labels: about 0 to 10."""
+
+    def __init__(self, folder: Folder, *, batch_size: int = 16, precision: Precision = "auto") -> None:
+        path = Path(folder).expanduser()
+        record = read_record(path)
+        if not (record and record["settings"]["trainer"] == "reward" and record["summary"]):
+            raise InputError(f"{folder} holds no finished reward model. Make one with `sotopia-env train reward`.")
+        require_training()
+        import torch
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        from sotopia_env.models.local.loading import _no_progress_bar
+
+        self._tuning = Tuning(batch_size=batch_size, precision=precision)
+        with _no_progress_bar():
+            model = AutoModelForSequenceClassification.from_pretrained(path, dtype="auto" if on_gpu() else "float32")
+        self._model = model.to(torch.cuda.current_device() if on_gpu() else "cpu").requires_grad_(False)
+        self._reader = Reader(AutoTokenizer.from_pretrained(path), record["summary"]["max_length"])
+        self.summary: dict[str, Any] = record["summary"]
+
+    @property
+    def cut(self) -> dict[str, int]:
+        """How many inputs so far lost their oldest `turns`, some of their `briefing` or `reply`, or `images`."""
+        return dict(self._reader.cut)
+
+    def score(self, prompts: Sequence[Sequence[Message]], replies: Sequence[str]) -> list[float]:
+        """A score for each reply, after the chat in the same place of `prompts`."""
+        if len(prompts) != len(replies) or not all(prompts):
+            raise InputError(f"there are {len(prompts)} chats for {len(replies)} replies. Give each reply one chat.")
+        known = set(self._reader.cut)
+        inputs = [self._reader.read(prompt, reply) for prompt, reply in zip(prompts, replies, strict=True)]
+        for part in self._reader.cut.keys() - known:
+            warnings.warn(f"the reward model cannot read all of an input, and loses some of its {part}.", stacklevel=2)
+        return predict(self._model, self._reader, inputs, self._tuning)
+
+
+def predict(model: Any, reader: Reader, inputs: Sequence[Tokens], tuning: Tuning) -> list[float]:
+    """Equal inputs are scored once, so rounding cannot set them apart."""
+    import torch
+
+    model.eval()
+    distinct = sorted(dict.fromkeys(inputs), key=lambda each: len(each.ids))
+    dtype, scores = getattr(torch, precision_of(tuning)), dict[Tokens, float]()
+    with torch.no_grad(), torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
+        for start in range(0, len(distinct), tuning.batch_size):
+            some = distinct[start : start + tuning.batch_size]
+            outputs = model(**{name: tensor.to(model.device) for name, tensor in reader.batch(some).items()})
+            scores.update(zip(some, outputs.logits[:, 0].tolist(), strict=True))
+    return [model.config.label_mean + model.config.label_spread * scores[each] for each in inputs]
+
+
+def _last(ids: list[int], count: int) -> list[int]:
+    return ids[max(0, len(ids) - count) :]
+
+
+def _text(content: str | Sequence[dict[str, Any]]) -> str:
+    return content if isinstance(content, str) else "\n".join(p["text"] for p in content if p["type"] == "text")
