@@ -1,0 +1,106 @@
+"""What each step's samples came to: figures for the log, warnings, and a file to read them in."""
+
+import itertools
+import json
+import warnings
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from sotopia_env.core.errors import RunStopped
+from sotopia_env.training.grpo.partners import Matchmaker
+from sotopia_env.training.grpo.samples import Sample
+from sotopia_env.training.output import is_main_process
+
+Entry = dict[str, Any]
+
+FILE = "samples.jsonl"
+EQUAL_SHARE, EQUAL_WINDOW = 0.5, 8
+"""A warning comes when more than this share of this many groups in a row had equal rewards."""
+BARREN_STEPS = 3
+
+
+def entry_of(sample: Sample) -> Entry:
+    return {
+        "group": sample.group,
+        "member": sample.member,
+        "agent": sample.agent,
+        "partner": sample.partner,
+        "replies": [each.text for each in sample.utterances],
+        "dropped_turns": sum(each.dropped_turns for each in sample.utterances),
+        "reward": sample.reward,
+        "error": sample.error,
+    }
+
+
+class Journal:
+    """Every process has one, and each is given the entries of all."""
+
+    def __init__(self, folder: Path, partners: Matchmaker | None) -> None:
+        self._file, self._partners = folder / FILE, partners
+        self._equal: deque[bool] = deque(maxlen=EQUAL_WINDOW)
+        self._warned: set[str] = set()
+        self._barren = 0
+
+    def resume(self, steps: int) -> None:
+        """Forget what came after the checkpoint, and tell the matchmaker again what came before it."""
+        kept: list[Entry] = []
+        size = 0
+        for line in self._file.read_bytes().splitlines(keepends=True) if self._file.exists() else ():
+            if not line.endswith(b"\n") or (entry := json.loads(line))["step"] > steps:
+                break
+            kept.append(entry)
+            size += len(line)
+        self._tell(_groups(kept))
+        if is_main_process():
+            with self._file.open("ab") as file:
+                file.truncate(size)
+
+    def add(self, step: int, entries: Sequence[Entry]) -> tuple[dict[str, float], set[int]]:
+        """The step's figures, and the groups in which no sample is better than another."""
+        if is_main_process():
+            with self._file.open("a", encoding="utf-8") as file:
+                file.writelines(json.dumps({"step": step, **entry}) + "\n" for entry in entries)
+        groups = _groups(entries)
+        self._tell(groups)
+        rewards = {group[0]["group"]: [e["reward"] for e in group if e["reward"] is not None] for group in groups}
+        equal = {group: len(set(given)) == 1 for group, given in rewards.items() if len(given) > 1}
+        self._check_equal(list(equal.values()))
+        errors = [entry["error"] for entry in entries if entry["reward"] is None]
+        self._check_errors(errors, len(entries))
+        figures = {"unrewarded": len(errors) / len(entries)}
+        figures["shortened"] = fmean(entry["dropped_turns"] > 0 for entry in entries)
+        figures |= {"equal_groups": fmean(equal.values())} if equal else {}
+        return figures, {group for group, same in equal.items() if same}
+
+    def _tell(self, groups: list[list[Entry]]) -> None:
+        if self._partners is not None:
+            for group in groups:
+                self._partners.tell(group[0]["partner"], [entry["reward"] for entry in group])
+
+    def _check_equal(self, equal: list[bool]) -> None:
+        self._equal += equal
+        if len(self._equal) == EQUAL_WINDOW and fmean(self._equal) > EQUAL_SHARE:
+            self._warn(
+                "equal",
+                f"all rewards were equal in {sum(self._equal)} of the last {EQUAL_WINDOW} groups, and such a group "
+                "teaches nothing. Raise the temperature or the group size, or start from a model that sometimes wins.",
+            )
+
+    def _check_errors(self, errors: list[str], samples: int) -> None:
+        self._barren = self._barren + 1 if len(errors) == samples else 0
+        if self._barren == BARREN_STEPS:
+            raise RunStopped(f"no sample had a reward in {BARREN_STEPS} steps in a row. The last: {errors[-1]}")
+        if errors:
+            self._warn("errors", f"a sample has no reward, and is left out: {errors[0]}. {FILE} lists any others.")
+
+    def _warn(self, kind: str, message: str) -> None:
+        if kind not in self._warned and is_main_process():
+            self._warned.add(kind)
+            warnings.warn(message, stacklevel=1)
+
+
+def _groups(entries: Sequence[Entry]) -> list[list[Entry]]:
+    return [list(group) for _, group in itertools.groupby(entries, lambda entry: entry["group"])]

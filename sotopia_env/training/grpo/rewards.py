@@ -1,0 +1,115 @@
+"""The rewards: an episode's own, a learned model's, or a user's function. Each gives None where it has no number."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Protocol
+
+from sotopia_env.agents.prompt import chat
+from sotopia_env.agents.user import UserPolicy
+from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.locate import load_python
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.session import together
+from sotopia_env.runs.records import Folder
+from sotopia_env.savoir.replay import Weights, choose_weights, scores_of, utility
+from sotopia_env.training.grpo.samples import Sample
+from sotopia_env.training.scorer import RewardModel
+from sotopia_env.training.tuning import Base
+
+RewardLike = Folder | Callable[[Sample], Any] | None
+
+
+class Reward(Protocol):
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        """The samples, each with its `reward` or else its `error`."""
+
+    def identity(self) -> Mapping[str, Any]: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the agent's episodes paid, on average. It is the utility that SAVOIR's credit divides."""
+
+    weights: Weights | None
+    dimensions: list[str]
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        return list(map(self._score, samples))
+
+    def _score(self, sample: Sample) -> Sample:
+        values = []
+        for episode in sample.episodes:
+            weights = choose_weights(self.weights, episode.scenario.game is not None, self.dimensions)
+            value = utility(scores_of(episode)[sample.agent], weights)
+            if value is None:  # A mean of the others would be over other seeds than the rest of the group's.
+                return replace(sample, error=episode.error or "the episode has no score")
+            values.append(value)
+        return replace(sample, reward=fmean(values))
+
+    def identity(self) -> Mapping[str, Any]:
+        return {"weights": self.weights}
+
+
+class Learned:
+    def __init__(self, folder: Path) -> None:
+        self._model, self._base = RewardModel(folder), Base.of(folder)
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        turns = [sample.utterances[0] for sample in samples]
+        style = self._base.prompt  # The model reads the chat in the style that it learned from.
+        prompts = [chat(turn.observation, style) if style else turn.messages for turn in turns]
+        return list(map(_given, samples, self._model.score(prompts, [turn.text for turn in turns])))
+
+    def identity(self) -> Mapping[str, Any]:
+        return self._base.identity()
+
+
+@dataclass(frozen=True)
+class Custom:
+    function: Callable[[Sample], Any]
+    reference: str | None = None
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        values = [None if sample.error else self.function(sample) for sample in samples]
+        values = wait(together(map(_awaited, values)))
+        return [each if each.error else _given(each, value) for each, value in zip(samples, values, strict=True)]
+
+    def identity(self) -> Mapping[str, Any]:
+        return UserPolicy(self.function, self.reference).identity()
+
+
+def load_reward(given: RewardLike, weights: Weights | None, dimensions: list[str]) -> Reward:
+    if given is None:
+        return Outcome(weights, dimensions)
+    if weights:
+        raise InputError("weights apply to an episode's own scores. Give either weights or a reward.")
+    if callable(given):
+        return Custom(given)
+    if isinstance(given, str) and given.startswith("py:"):
+        function = load_python(given[3:])
+        if not callable(function):
+            raise InputError(f"{given} is a {type(function).__name__}. Name a function that takes a sample.")
+        return Custom(function, given[3:])
+    if not isinstance(given, (str, os.PathLike)) or not (Path(given).expanduser() / "config.json").is_file():
+        raise InputError(
+            f"reward is {given!r:.200}. Give a reward model's folder, a function or py:FILE:ATTR, "
+            "or leave it out to use the episodes' own rewards."
+        )
+    return Learned(Path(given))
+
+
+async def _awaited(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
+
+
+def _given(sample: Sample, value: Any) -> Sample:
+    if value is not None and not hasattr(value, "__float__"):
+        raise InputError(f"the reward function returned {value!r:.100}. Return a number, or None for no reward.")
+    if value is None or not math.isfinite(value):
+        return replace(sample, error=f"its reward was {value}")
+    return replace(sample, reward=float(value))

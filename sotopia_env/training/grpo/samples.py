@@ -1,0 +1,57 @@
+"""What GRPO compares: samples of the policy's play, in groups that start alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sotopia_env.agents.prompt import Style
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.observation import Observation
+from sotopia_env.models.types import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    prompt: Style
+    temperature: float
+    max_tokens: int
+    constrain: bool
+    max_length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """One reply of the policy, with the very tokens that it read and wrote."""
+
+    observation: Observation
+    messages: list[Message]
+    text: str
+    action: Mapping[str, Any]
+    prompt_ids: tuple[int, ...]
+    token_ids: tuple[int, ...]
+    """With the end-of-turn token, unless the reply was cut short."""
+    logprobs: tuple[float, ...]
+    pattern: str | None
+    dropped_turns: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One member of a group. A user's reward function is given this."""
+
+    group: int
+    member: int
+    agent: str
+    utterances: tuple[Utterance, ...]
+    """The replies that are trained on: one for a single turn, or all of the agent's in a whole episode."""
+    episodes: tuple[Episode, ...] = ()
+    """The whole episode, or each rollout from the single turn, or none if nothing was played on."""
+    partner: str | None = None
+    reward: float | None = None
+    error: str | None = None
+    """Why it has no reward."""
+
+    @property
+    def trained(self) -> tuple[Utterance, ...]:
+        """A sample with no reward gets no gradient, not even that of the KL penalty."""
+        return () if self.reward is None else self.utterances
