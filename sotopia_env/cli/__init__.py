@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sotopia_env.cli import credit, live, runs, scenarios
+from sotopia_env.cli import credit, labels, live, runs, scenarios
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
 
@@ -41,8 +41,9 @@ for _command in (
     scenarios.scenarios,
     runs.run,
     runs.judge,
-    credit.credit,
     runs.export,
     runs.import_,
+    credit.credit,
+    labels.labels,
 ):
     main.add_command(_command)

@@ -68,7 +68,7 @@ class Reply:
     token_ids: Sequence[int] | None = None
     """As sampled, with the end-of-turn token if there was one."""
     logprobs: Sequence[float] | None = None
-    """Of each sampled token, under the distribution that it was drawn from."""
+    """Of each sampled token, under the distribution that it was drawn from; for a greedy reply, at temperature 1."""
 
 
 class Backend(Protocol):

@@ -1,8 +1,9 @@
 """SAVOIR: Shapley credit for each utterance, by replaying coalitions of them."""
 
+from sotopia_env.savoir.agreement import compare_labels
 from sotopia_env.savoir.estimator import Estimate, shapley
 from sotopia_env.savoir.live import dense_rewards
 from sotopia_env.savoir.stored import credit
 from sotopia_env.savoir.wrapper import SavoirWrapper
 
-__all__ = ["Estimate", "SavoirWrapper", "credit", "dense_rewards", "shapley"]
+__all__ = ["Estimate", "SavoirWrapper", "compare_labels", "credit", "dense_rewards", "shapley"]
