@@ -68,7 +68,7 @@ def skip_prompt_logits(model: Any) -> None:
 
     TRL does so on a GPU. On a CPU it scores every position, and for a small model that is much of the work.
     """
-    model = model.get_base_model() if hasattr(model, "peft_config") else model
+    model = model.get_base_model() if hasattr(model, "get_base_model") else model
     fused = model.forward
 
     @functools.wraps(fused)
