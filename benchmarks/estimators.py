@@ -1,7 +1,7 @@
 """Our Shapley estimator beside shap's KernelExplainer, at the reported budget, against exact values.
 
-    python -m benchmarks.estimators             # both tables
-    python -m benchmarks.estimators synthetic   # or `games`
+    OMP_NUM_THREADS=1 python -m benchmarks.estimators             # every table
+    OMP_NUM_THREADS=1 python -m benchmarks.estimators synthetic   # or `games`
 
 The peer runs twice: with a seed for each rollout, as reported, and with the same two seeds for every coalition.
 """
@@ -12,6 +12,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -39,7 +40,7 @@ GAMES = (
     ("split", ("reciprocator", "hardliner"), "keep_replies"),
     ("split", ("hardliner", "reciprocator"), "regenerate"),
     ("mutual_friend", ("random", "reciprocator"), "keep_replies"),
-    ("committee", ("random",), "keep_replies"),
+    ("committee", ("hardliner",), "keep_replies"),
 )
 
 
@@ -161,21 +162,28 @@ def game_episode(game: str, styles: Sequence[str], replay: str, n: int) -> Value
     return None
 
 
+def game_trials(game: str, styles: Sequence[str], replay: str, n: int) -> list[float] | None:
+    """The means of `compare`, then the exact values' own squared error. None if the game has no such episode."""
+    value = game_episode(game, styles, replay, n)
+    if value is None:
+        return None
+    exact = shapley(value, n, REFERENCE * default_budget(n), seed=-1)
+    trials = [compare(value, exact.values, derive(game, replay, n, trial)) for trial in range(GAME_TRIALS)]
+    return [*np.mean(trials, axis=0), float(np.mean(exact.stderr**2))]
+
+
 def games() -> None:
     header("Game", "Replay", "n", *COLUMNS, "Error of the exact values / ours")
-    for n in SIZES:
-        results = []
-        for game, styles, replay in GAMES:
-            value = game_episode(game, styles, replay, n)
-            if value is None:
-                row([game, replay, n, "no such episode", *[""] * 4])
-                continue
-            exact = shapley(value, n, REFERENCE * default_budget(n), seed=-1)
-            means = np.mean([compare(value, exact.values, derive(game, replay, n, t)) for t in range(GAME_TRIALS)], 0)
-            row([game, replay, n, *figures(*means), f"{np.mean(exact.stderr**2) / means[0]:.2f}"])
-            results.append(means)
-        ours, peer, common, _ = np.exp(np.log(results).mean(axis=0))
-        row(["**all**", "", n, *figures(ours, peer, common, np.mean(results, axis=0)[3]), ""])
+    with ProcessPoolExecutor(2) as pool:
+        jobs = {n: [pool.submit(game_trials, *setting, n) for setting in GAMES] for n in SIZES}
+        for n in SIZES:
+            results = []
+            for (game, _, replay), job in zip(GAMES, jobs[n], strict=True):
+                if means := job.result():
+                    row([game, replay, n, *figures(*means[:4]), f"{means[4] / means[0]:.2f}"])
+                    results.append(means)
+            ours, peer, common = np.exp(np.log(results).mean(axis=0))[:3]
+            row(["**all**", "", n, *figures(ours, peer, common, np.mean(results, axis=0)[3]), ""])
 
 
 if __name__ == "__main__":
