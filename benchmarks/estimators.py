@@ -34,7 +34,7 @@ REFERENCE = 40
 """A game's exact values get this many times the budget, which covers every coalition."""
 
 NOISES = ("independent", "half by seed", "by seed and player", "deal or no deal", "faint", "heavy")
-GAMES = (
+GAMES: tuple[tuple[str, Sequence[str], str], ...] = (
     ("bargain", ("reciprocator", "hardliner"), "keep_replies"),
     ("bargain", ("hardliner", "reciprocator"), "regenerate"),
     ("split", ("reciprocator", "hardliner"), "keep_replies"),
@@ -162,7 +162,7 @@ def game_episode(game: str, styles: Sequence[str], replay: str, n: int) -> Value
     return None
 
 
-def game_trials(game: str, styles: Sequence[str], replay: str, n: int) -> list[float] | None:
+def game_trials(n: int, game: str, styles: Sequence[str], replay: str) -> list[float] | None:
     """The means of `compare`, then the exact values' own squared error. None if the game has no such episode."""
     value = game_episode(game, styles, replay, n)
     if value is None:
@@ -175,7 +175,7 @@ def game_trials(game: str, styles: Sequence[str], replay: str, n: int) -> list[f
 def games() -> None:
     header("Game", "Replay", "n", *COLUMNS, "Error of the exact values / ours")
     with ProcessPoolExecutor(2) as pool:
-        jobs = {n: [pool.submit(game_trials, *setting, n) for setting in GAMES] for n in SIZES}
+        jobs = {n: [pool.submit(game_trials, n, *setting) for setting in GAMES] for n in SIZES}
         for n in SIZES:
             results = []
             for (game, _, replay), job in zip(GAMES, jobs[n], strict=True):
