@@ -1,0 +1,143 @@
+"""The measurements. Each takes its samples from the sides in turn, and keeps the median of each."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks import slow_server
+from benchmarks.peers import side
+from benchmarks.sides.common import TURNS, check
+from benchmarks.table import Row
+
+COMMAND = str(Path(sysconfig.get_path("scripts")) / "sotopia-env")
+IN_FLIGHT = 256
+FEW, MANY = 10_000, 100_000
+HEAVY = {"aiohttp", "litellm", "pandas", "pydantic", "ray", "scipy", "shap", "torch", "transformers"}
+# The "must reach" and the aim of the local back end, by the end of the work's name and the peer.
+LOCAL_TARGETS = {
+    ("episodes", "plain generate"): (4, 8),
+    ("episodes", "llama-server"): (None, 1),
+    ("history", "plain generate"): (7, 15),
+}
+
+
+def in_turn(*measures: Callable[[], float], rounds: int = 15) -> list[float]:
+    """The median of each measure, after a round that warms it up."""
+    samples = [[measure() for measure in measures] for _ in range(rounds + 1)]
+    return [median(column) for column in zip(*samples[1:], strict=True)]
+
+
+def steps() -> list[Row]:
+    with side("ours") as ours, side("textarena") as arena, side("sotopia") as sotopia:
+        orders = ((ours, "offers"), (arena, "offers"), (ours, "speech"), (arena, "speech"), (sotopia, "speech"))
+        offers, arena_offers, speech, arena_speech, sotopia_speech = in_turn(
+            *(partial(ask, "steps", script) for ask, script in orders)
+        )
+    return [
+        Row("Scripted steps, offers", offers, "TextArena", arena_offers, "steps/s", must=1, aim=2),
+        Row("Scripted steps, speech", speech, "TextArena", arena_speech, "steps/s", must=1, aim=2),
+        Row("Scripted steps, speech", speech, "Sotopia", sotopia_speech, "steps/s", must=10),
+    ]
+
+
+def fork() -> list[Row]:
+    with side("ours") as ours, side("textarena") as arena:
+        seconds = in_turn(partial(ours, "fork", 10), partial(arena, "fork", 10), partial(ours, "fork", 200))
+    early, copied, late = (each * 1e6 for each in seconds)
+    return [
+        Row("`fork()` at turn 10", early, "TextArena's `deepcopy`", copied, "µs", must=20, speedup=True),
+        Row("`fork()` at turn 200", late, "ours at turn 10", early, "µs", aim=1.1, at_most=True),
+    ]
+
+
+def server() -> list[Row]:
+    with slow_server.serving() as url, side("ours") as ours, side("sotopia") as sotopia:
+        for ask in (ours, sotopia):
+            ask("served", url, 2)
+        # One sample of Sotopia takes most of a minute, so it gets two, between our three.
+        rates = [ask("served", url, IN_FLIGHT) for ask in (ours, sotopia, ours, sotopia, ours)]
+    work = f"{TURNS}-turn episodes, {IN_FLIGHT} in flight, {slow_server.DELAY * 1000:.0f} ms server"
+    rate, limit = median(rates[::2]), IN_FLIGHT / (TURNS * slow_server.DELAY)
+    return [
+        Row(work, rate, "the latency limit", limit, "episodes/s", must=0.7, aim=0.9),
+        Row(work, rate, "Sotopia", max(rates[1::2]), "episodes/s", must=8),
+    ]
+
+
+def imports() -> list[Row]:
+    commands = {
+        "`import pettingzoo`": [sys.executable, "-c", "import pettingzoo"],
+        "`import sotopia_env`": [sys.executable, "-c", "import sotopia_env"],
+        "`sotopia-env --help`": [COMMAND, "--help"],
+    }
+    times = in_turn(*(partial(_milliseconds, command) for command in commands.values()))
+    (peer, theirs), *ours = zip(commands, times, strict=True)
+    return [
+        Row(work, time, peer, theirs, "ms", must=2, at_most=True, fault=_heavy_imports(commands[work]))
+        for work, time in ours
+    ]
+
+
+def memory() -> list[Row]:
+    before, (seconds, peak), after = _scripted_run(FEW), _scripted_run(MANY), _scripted_run(FEW)
+    few_seconds, few_peak = map(min, before, after)
+    work, peer = f"{MANY:,} scripted episodes", f"ours for {FEW:,}"
+    return [
+        Row(f"{work}, peak memory", peak, peer, few_peak, "MiB", must=1.2, at_most=True),
+        Row(f"{work}, time", seconds, peer, few_seconds, "s", must=11, at_most=True),
+    ]
+
+
+def local() -> list[Row]:
+    from benchmarks.local import measure
+
+    rows = []
+    for row in measure():
+        must, aim = LOCAL_TARGETS.get((row["work"].split()[-1], row["peer"]), (None, None))
+        figures = {key: row[key] for key in ("work", "ours", "peer", "theirs", "unit")}
+        rows.append(Row(**figures, must=must, aim=aim, speedup=True, note=row.get("skipped") or row.get("note", "")))
+    return rows
+
+
+def _milliseconds(command: list[str]) -> float:
+    began = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - began) * 1000
+
+
+def _heavy_imports(command: list[str]) -> str:
+    env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    log = subprocess.run(command, check=True, capture_output=True, text=True, env=env).stderr
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+    check("sotopia_env" in imported, "Python listed the imports")
+    return f"imports {', '.join(sorted(imported & HEAVY))}" if imported & HEAVY else ""
+
+
+def _scripted_run(episodes: int) -> tuple[float, float]:
+    """The seconds and the peak MiB of a whole `run` command."""
+    with tempfile.TemporaryDirectory() as out:
+        agents = ["--agent", "scripted:conceder", "--agent", "scripted:hardliner"]
+        command = [COMMAND, "run", *agents, "--episodes", str(episodes), "--out", out, "--json", "--no-progress"]
+        began = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            summary = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+    check(status == 0 and json.loads(summary)["complete"] == episodes, "every episode was played")
+    # Linux starts a child's peak at its parent's.
+    check(usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, "the peak is the command's own")
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+# `local` comes after `memory`, since it makes this process large.
+MEASURES = {measure.__name__: measure for measure in (steps, fork, server, imports, memory, local)}
