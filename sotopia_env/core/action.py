@@ -11,6 +11,8 @@ INVALID = "invalid"
 MAX_UTTERANCE = 20_000
 
 Move = dict[str, Any]
+build = tuple.__new__
+"""Makes a named tuple of all its fields in half the time of calling its class, which counts on every turn."""
 
 _SPELLINGS = {name: name for name in (*TYPES, INVALID)} | {
     "non-verbal": GESTURE,
@@ -39,7 +41,7 @@ _KEYS = frozenset(Action._fields)
 def as_action(given: object) -> Action:
     """Check the shape of what a policy returned. Whether it is allowed just now is for the rules to record."""
     if isinstance(given, str):
-        return Action(SPEAK, str(given)) if given else Action(PASS)
+        return build(Action, (SPEAK, str(given), (), None, None, None)) if given else Action(PASS)
     if isinstance(given, Action):
         given = given._asdict()
     if not isinstance(given, (dict, Mapping)):
@@ -65,7 +67,7 @@ def as_action(given: object) -> Action:
     elif kind == SPEAK and not text:
         kind = PASS
     error = given.get("error") or ("the reply could not be read" if kind == INVALID else None)
-    return Action(kind, text, () if to is None else _as_names(to), move, error and str(error), info)
+    return build(Action, (kind, text, () if to is None else _as_names(to), move, error and str(error), info))
 
 
 def _as_type(given: object) -> str:

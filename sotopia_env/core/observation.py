@@ -1,82 +1,100 @@
 """What one agent can know. An observation is built anew each time, so changing it changes nothing else."""
 
+from collections.abc import Mapping
+from functools import cache
+from itertools import takewhile
 from typing import Any
 
-from sotopia_env.core.action import INVALID, LEAVE, PASS, SPEAK
+from sotopia_env.core.action import INVALID, LEAVE, PASS, SPEAK, Move
+from sotopia_env.core.game import Fields
 from sotopia_env.core.scenario import AGENTS, MAX_AGENTS
 from sotopia_env.core.seeds import draw
-from sotopia_env.core.state import State
+from sotopia_env.core.state import State, Turn
 
 Observation = dict[str, Any]
 
 
 def observe(state: State, seat: int) -> Observation:
-    setup = state.setup
-    scenario, game = setup.scenario, setup.scenario.game
-    clock = len(state.turns)
-    playing = not state.stop_reason and seat in state.present
+    setup, turns, present, board = state.setup, state.turns, state.present, state.board
+    scenario, clock = setup.scenario, len(turns)
+    game, here = scenario.game, seat in present
+    if not here:  # one who left learns nothing more
+        turns, present = _until_leaving(turns, seat)
+        board = game and game.start()
     return {
         "agent": AGENTS[seat],
-        "names": dict(setup.names[seat]),
-        "present": [AGENTS[other] for other in _present(state, seat)],
+        "names": setup.names[seat].copy(),
+        "present": _agents(present).copy(),
         "briefing": setup.briefings[seat],
-        "images": list(scenario.images),
+        "images": [*scenario.images],
         "language": scenario.language,
-        "history": _history(state, seat),
+        "history": _history(turns, seat, game.secret_moves if game else frozenset()),
         "turn": clock,
         "turns_left": setup.max_turns - clock,
-        "legal_moves": list(game.legal(state.board, seat)) if game and playing else [],
-        "move_fields": {
-            kind: {
-                field: {"min": allowed[0], "max": allowed[-1]} if type(allowed) is range else {"options": list(allowed)}
-                for field, allowed in fields.items()
-            }
-            if fields
-            else {}
-            for kind, fields in setup.moves[seat].items()
-        },
-        "game": {"name": game.name, **game.view(state.board if seat in state.present else game.start(), seat)}
-        if game
-        else {},
+        "legal_moves": [*game.legal(board, seat)] if game and here and not state.stop_reason else [],
+        "move_fields": _move_fields(setup.moves[seat]),
+        "game": {"name": game.name, **game.view(board, seat)} if game else {},
         "seed": draw(state.stream, clock * MAX_AGENTS + seat),
     }
 
 
-def _present(state: State, seat: int) -> tuple[int, ...]:
-    """Who is here, as far as `seat` knows: one who left learns nothing more."""
-    if seat in state.present:
-        return state.present
-    last = next(turn for turn in reversed(state.turns) if turn.seat == seat)
-    return tuple(other for other in last.present if other != seat)
+def history_entry(
+    speaker: int, clock: int, kind: str, text: str, to: list[str], move: Move | None, error: str | None
+) -> dict[str, Any]:
+    return {"turn": clock, "agent": AGENTS[speaker], "type": kind, "text": text, "to": to, "move": move, "error": error}
 
 
-def _history(state: State, seat: int) -> list[dict[str, Any]]:
-    game = state.setup.scenario.game
-    secret_moves = game.secret_moves if game else ()
+@cache
+def _agents(seats: tuple[int, ...]) -> list[str]:
+    return [AGENTS[seat] for seat in seats]
+
+
+def _until_leaving(turns: tuple[Turn, ...], seat: int) -> tuple[tuple[Turn, ...], tuple[int, ...]]:
+    """The turns up to the departure of `seat`, and who stayed behind."""
+    last = next(turn for turn in reversed(turns) if turn.seat == seat)
+    before = takewhile(lambda turn: seat == turn.seat or seat in turn.present, turns)
+    return tuple(before), tuple(other for other in last.present if other != seat)
+
+
+def _history(turns: tuple[Turn, ...], seat: int, secret_moves: frozenset[str]) -> list[dict[str, Any]]:
     history = []
-    for speaker, clock, kind, text, to, move, error, present, _ in state.turns:
-        if speaker != seat:
-            if seat not in present:
-                break
-            error = None
-            if kind == INVALID:
-                kind = PASS
-            elif to and seat not in to:
-                # Moves and departures are public, even when the words beside them are not.
-                if move is None and kind != LEAVE:
-                    continue
-                kind, text, to = LEAVE if kind == LEAVE else SPEAK, "", ()
-            if move and move["kind"] in secret_moves:
-                move = {"kind": move["kind"]}
-        history.append(
-            {
-                "turn": clock,
-                "agent": AGENTS[speaker],
-                "type": kind,
-                "text": text,
-                "to": [AGENTS[hearer] for hearer in to] if to else [],
-                "move": move and move.copy(),
-                "error": error,
-            }
-        )
+    for turn in turns:
+        if (public := turn.public) is not None:
+            entry = public.copy()
+            entry["to"] = []
+            if move := turn.move:
+                entry["move"] = move.copy()
+            history.append(entry)
+        elif witnessed := _as_witnessed(turn, seat, secret_moves):
+            history.append(witnessed)
     return history
+
+
+def _as_witnessed(turn: Turn, seat: int, secret_moves: frozenset[str]) -> dict[str, Any] | None:
+    """What `seat` saw of a turn, if anything."""
+    speaker, clock, kind, text, to, move, error = turn[:7]
+    if speaker != seat:
+        error = None
+        if kind == INVALID:
+            kind = PASS
+        elif to and seat not in to:
+            # Moves and departures are public, even when the words beside them are not.
+            if move is None and kind != LEAVE:
+                return None
+            kind, text, to = LEAVE if kind == LEAVE else SPEAK, "", ()
+        if move and move["kind"] in secret_moves:
+            move = {"kind": move["kind"]}
+    return history_entry(speaker, clock, kind, text, _agents(to).copy(), move and move.copy(), error)
+
+
+def _move_fields(moves: Mapping[str, Fields]) -> dict[str, Any]:
+    described: dict[str, Any] = {}
+    for kind, fields in moves.items():
+        described[kind] = {}
+        if fields:
+            for field, allowed in fields.items():
+                if type(allowed) is range:
+                    described[kind][field] = {"min": allowed.start, "max": allowed.stop - 1}
+                else:
+                    described[kind][field] = {"options": [*allowed]}
+    return described

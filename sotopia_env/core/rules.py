@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from sotopia_env.core.action import INVALID, LEAVE, MAX_UTTERANCE, PASS, Action
+from sotopia_env.core.action import INVALID, LEAVE, MAX_UTTERANCE, PASS, Action, build
 from sotopia_env.core.briefing import briefing, known_names
 from sotopia_env.core.errors import IllegalMove, InputError
 from sotopia_env.core.game import Outcome
@@ -133,11 +133,11 @@ def _resolve(state: State, seat: int, action: Action, stale: bool) -> tuple[Turn
             move, error = None, str(reason)
     private = to or error is not None or (move and game and move["kind"] in game.secret_moves)
     public = None if private else history_entry(seat, clock, kind, text, [], move, None)
-    return Turn(seat, clock, kind, text, to, move, error, state.present, action, public), board
+    return build(Turn, (seat, clock, kind, text, to, move, error, state.present, action, public)), board
 
 
 def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
-    setup, stream, turns, _, present, _, passes, _, _ = state
+    setup, present, passes = state.setup, state.present, state.passes
     game, order = setup.scenario.game, setup.scenario.order
     stop = game.ending(board) if game else None
     for turn in played:
@@ -147,7 +147,7 @@ def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
             if game:
                 board = game.leave(board, turn.seat)
                 stop = game.ending(board)
-    turns += played
+    turns, stream = state.turns + played, state.stream
     if stop is None:
         if len(present) < 2:
             stop = LEFT
@@ -157,7 +157,7 @@ def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
             stop = TURN_LIMIT
     last = played[-1].seat
     seat = last if stop else _next_seat(order, stream, len(turns), present, last)
-    return State(setup, stream, turns, board, present, seat, passes, (), stop)
+    return build(State, (setup, stream, turns, board, present, seat, passes, (), stop))
 
 
 def _next_seat(order: str, stream: int, clock: int, present: tuple[int, ...], last: int) -> int:

@@ -1,6 +1,7 @@
-"""An episode in progress, as an immutable value. These are named tuples because one is built on every turn."""
+"""An episode in progress, as an immutable value. What is built on every turn is a named tuple, for speed."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sotopia_env.core.action import Action, Move
@@ -11,14 +12,15 @@ from sotopia_env.core.scenario import Scenario
 TURN_LIMIT, LEFT, STALLED = "turn_limit", "left", "stalled"
 
 
-class Setup(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Setup:
     """What never changes during an episode. The tuples are by seat."""
 
     scenario: Scenario
     seed: int
     max_turns: int
     briefings: tuple[str, ...]
-    names: tuple[Mapping[str, str], ...]
+    names: tuple[dict[str, str], ...]
     moves: tuple[Mapping[str, Fields], ...]
 
 
@@ -35,6 +37,8 @@ class Turn(NamedTuple):
     error: str | None
     present: tuple[int, ...]
     action: Action
+    public: dict[str, Any] | None = None
+    """Its entry in a history, if all who are present see the same. Copying this is quicker than building it anew."""
 
 
 class State(NamedTuple):

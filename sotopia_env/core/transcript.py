@@ -1,8 +1,8 @@
 """A turn as one line of text, the same for agents and judges. Speech is quoted, so it cannot forge another line."""
 
-import json
 import re
 from collections.abc import Mapping
+from json.encoder import encode_basestring
 from typing import Any
 
 from sotopia_env.core.action import ACT, GESTURE, INVALID, LEAVE, PASS, Move
@@ -15,7 +15,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2
 
 def quote(text: str) -> str:
     """Text as a JSON string on one line, from which it can be read back unchanged."""
-    return _UNSAFE.sub(_escape, json.dumps(text, ensure_ascii=False))
+    return _UNSAFE.sub(_escape, encode_basestring(text))
 
 
 def printable(text: str) -> str:

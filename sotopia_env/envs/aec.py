@@ -5,10 +5,10 @@ from typing import Any
 
 from pettingzoo import AECEnv
 
-from sotopia_env.core import rules
+from sotopia_env.core import observation, rules
 from sotopia_env.core.action import as_action
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import AGENTS, SEATS
 from sotopia_env.envs.base import RENDER_MODES, Info, SeatSpaces, View
 
@@ -36,13 +36,13 @@ class SocialEnv(View, SeatSpaces, AECEnv[str, Observation, Any]):
         state = self.state()
         if agent not in state.setup.scenario.agents:
             raise InputError(unknown("agent", agent, state.setup.scenario.agents))
-        return observe(state, SEATS[agent])
+        return observation.observe(state, SEATS[agent])
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, Info]:
-        agent = self.agent_selection
-        if not self.agents:
+        agent, state = self.agent_selection, self._state
+        if state is None or not self.agents:
             raise InputError("no episode is under way. Call reset().")
-        seen = self.observe(agent) if observe else None
+        seen = observation.observe(state, SEATS[agent]) if observe else None
         return seen, self._cumulative_rewards[agent], self.terminations[agent], False, self.infos[agent]
 
     def step(self, action: Any) -> None:
