@@ -3,13 +3,23 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator
+from typing import NamedTuple
 
 import aiohttp
 
 from sotopia_env.models import wire
 from sotopia_env.models.types import Reply, Request, Settings, Transient, Unreachable
 
-_pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, object]] = {}
+
+class _Pool(NamedTuple):
+    """What the calls of one event loop share."""
+
+    connections: aiohttp.ClientSession
+    turnstile: asyncio.Lock
+    keeper: object
+
+
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
 
 class ServerBackend:
@@ -21,14 +31,20 @@ class ServerBackend:
 
     async def complete(self, request: Request) -> Reply:
         payload = json.dumps({"model": self.name} | wire.request_fields(request, self.settings)).encode()
-        pool = await _pool()
+        connections, turnstile, _ = await _pool()
         try:
-            async with pool.post(self.url, data=payload, headers=self.headers, allow_redirects=False) as response:
+            async with connections.post(
+                self.url, data=payload, headers=self.headers, allow_redirects=False
+            ) as response:
                 body = await response.read()
         except aiohttp.ClientConnectorError as error:
             raise Unreachable(f"{error}. Check that the server is up at this address") from None
         except (aiohttp.ClientError, OSError) as error:
             raise Transient(wire.redact(f"{type(error).__name__}: {error}", self.settings)) from None
+        # A request is only written on the loop's next pass. If a crowd of replies all went on in this one, no next
+        # request would leave before the last was built, and the server would idle and answer in a crowd again.
+        async with turnstile:
+            await asyncio.sleep(0)
         if response.status != 200:
             raise wire.failure(response.status, body.decode(errors="replace"), response.headers, self.settings)
         try:
@@ -38,13 +54,12 @@ class ServerBackend:
         return wire.read_reply(answer, self.settings)
 
 
-async def _pool() -> aiohttp.ClientSession:
-    """The connections of the running event loop."""
+async def _pool() -> _Pool:
     loop = asyncio.get_running_loop()
     if loop not in _pools:
         keeper = _keep_open(loop)
-        _pools[loop] = (await anext(keeper), keeper)
-    return _pools[loop][0]
+        _pools[loop] = _Pool(await anext(keeper), asyncio.Lock(), keeper)
+    return _pools[loop]
 
 
 async def _keep_open(loop: asyncio.AbstractEventLoop) -> AsyncGenerator[aiohttp.ClientSession]:

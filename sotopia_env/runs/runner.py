@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from sotopia_env.core.errors import RunStopped
@@ -104,7 +105,7 @@ def drive(
         finally:
             ended.set()
 
-    with progress_bar(runner, total, unit) as refresh:
+    with progress_bar(runner, total, unit) as refresh, _fewer_collections():
         threading.Thread(target=work, daemon=True).start()
         while not ended.is_set():
             try:
@@ -120,6 +121,17 @@ def drive(
     if reason is None or isinstance(reason, RunStopped):
         return None if reason is None else str(reason)
     raise reason
+
+
+@contextlib.contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """At Python's own threshold, walking the objects of calls in flight takes a tenth of a busy run's time."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, 20_000), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 async def _supervise(
