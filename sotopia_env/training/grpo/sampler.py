@@ -14,7 +14,7 @@ from sotopia_env.agents.prompt import chat
 from sotopia_env.agents.reply import read_reply
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
-from sotopia_env.models.local import attention
+from sotopia_env.models.local import attention, cpu
 from sotopia_env.models.local.batched import BatchedDecoder
 from sotopia_env.models.local.draft import Draft
 from sotopia_env.models.local.loading import end_tokens
@@ -24,7 +24,7 @@ from sotopia_env.models.local.prompt import ChatEncoder
 from sotopia_env.models.local.tuning import switch_to_packed
 from sotopia_env.models.types import Request
 from sotopia_env.training.grpo.samples import Sampling, Utterance
-from sotopia_env.training.grpo.weights import rounded
+from sotopia_env.training.grpo.weights import Packing, rounded
 
 BATCH = 64
 CACHE_BYTES = 512 << 20
@@ -43,11 +43,17 @@ class Sampler:
             self.shares_prefixes = switch_to_packed(model)
             """Whether attention is plainly causal, so that a shared prompt can be read once."""
         self._decoder: BatchedDecoder | PlainDecoder = PlainDecoder(model)
+        self._packing = Packing()
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
         """A time in which the weights stand still. Keys and values are kept from turn to turn within it."""
-        with self._restoring(), rounded(self.model.parameters(), self._dtype):
+        packs = cpu.has_onednn(self.model.device, self._dtype)
+        with (
+            self._restoring(),
+            rounded(self.model.parameters(), self._dtype),
+            self._packing.applied(self.model) if packs else contextlib.nullcontext(),
+        ):
             if self.shares_prefixes:
                 self.model.set_attn_implementation(attention.NAME)
                 self._decoder = BatchedDecoder(self.model, BATCH, CACHE_BYTES)

@@ -15,7 +15,7 @@ from sotopia_env.core.episode import FAILED, Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
-from sotopia_env.core.seeds import derive, digest, draw
+from sotopia_env.core.seeds import derive, digest
 from sotopia_env.core.state import State
 from sotopia_env.judges.judge import Judge
 from sotopia_env.scenarios.library import load_scenarios
@@ -97,8 +97,8 @@ class Openings:
         agents = self._only or scenario.agents
         state = rules.start(scenario, derive(seed, "episode", group), self._max_turns)
         # The offset changes with each pass over a collection, so that no scenario is tied to one seat.
-        epoch = 0 if self._scenarios.endless else group // len(self._scenarios)
-        return Start(state, SEATS[agents[(group + draw(seed, epoch)) % len(agents)]])
+        turn = group if self._scenarios.endless else sum(divmod(group, len(self._scenarios)))
+        return Start(state, SEATS[agents[turn % len(agents)]])
 
     def scenarios(self) -> list[Scenario]:
         """One stands for all of a game's."""

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from accelerate.utils import gather_object
 from datasets import Dataset
+from peft.helpers import disable_input_dtype_casting
 from torch.nn.utils.rnn import pad_sequence
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
@@ -123,7 +124,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         self, model: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, logits_to_keep: int, **_: Any
     ) -> tuple[torch.Tensor, torch.Tensor, None]:
         assert len(self._rows) == len(input_ids)
-        with self.accelerator.autocast():
+        with self.accelerator.autocast(), disable_input_dtype_casting(model):
             rows = reply_logprobs(model, self._sampler, self._rows)
             if torch.is_grad_enabled():
                 self._log_gap(torch.cat(rows)[:, 0].detach())

@@ -57,7 +57,7 @@ def reply_logprobs(model: Any, sampler: Sampler, samples: Sequence[Sample]) -> l
     found: dict[int, torch.Tensor] = {}
     for _, group in itertools.groupby(samples, lambda sample: sample.group):
         for tree in _trees([each for sample in group for each in sample.trained], sampler.shares_prefixes):
-            parts = _score(model, sampler, tree).split([len(each.token_ids) for each in tree.utterances])
+            parts = torch.split(_score(model, sampler, tree), [len(each.token_ids) for each in tree.utterances])
             found.update(zip(map(id, tree.utterances), parts, strict=True))
     none = torch.zeros(0, 2, device=sampler.model.device)
     return [torch.cat([none, *(found[id(each)] for each in sample.trained)]) for sample in samples]

@@ -1,0 +1,172 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from statistics import fmean
+
+import pytest
+import torch
+from click.testing import CliRunner
+from safetensors.torch import load_file
+
+import sotopia_env
+from sotopia_env.agents.catalog import policy as load_policy
+from sotopia_env.cli.train_grpo import grpo as command
+from sotopia_env.core.errors import InputError, RunStopped
+
+
+def offers(sample):
+    return sample.utterances[0].text.startswith("[offer")
+
+
+def uneven(sample):
+    """In a group split between two processes, the second has nothing to learn from at first."""
+    return None if sample.group == 0 and sample.member > 1 else sample.member
+
+
+def assert_same_weights(first, second, atol=0.0):
+    torch.testing.assert_close(first, second, atol=atol, rtol=0)
+
+
+def test_the_rewarded_reply_becomes_likelier_and_the_folder_plays(train, played, tmp_path):
+    result = train(runs=played, reward=offers, group=8, max_steps=8, max_tokens=3, lora=0, learning_rate=0.02, beta=0.0)
+    rewards = [entry["reward"] for entry in result["history"]]
+    assert rewards[0] < 0.5
+    assert fmean(rewards[-2:]) > 0.9
+    env = sotopia_env.env("bargain")
+    env.reset(seed=1)
+    assert load_policy(f"hf:{tmp_path / 'out'}?max_tokens=12")(env.last()[0])["move"]["kind"] == "offer"
+
+
+def test_the_end_of_a_turn_is_learned_though_it_is_the_padding_token(train, played):
+    def ends(sample):
+        return sample.utterances[0].text == ""
+
+    options = {"constrain": False, "max_tokens": 1, "lora": 0, "learning_rate": 0.03, "beta": 0.0}
+    rewards = [e["reward"] for e in train(runs=played, reward=ends, group=16, max_steps=8, **options)["history"]]
+    assert 0 < rewards[0] < 0.6
+    assert rewards[-1] > 0.9
+
+
+def test_a_sample_with_no_reward_is_out_of_the_baseline_and_the_loss(train, played, batches):
+    with pytest.warns(UserWarning, match="no reward"):
+        result = train(runs=played, reward=lambda sample: [4, None, 6, 8][sample.member])
+    (batch,) = batches
+    assert batch["advantages"].tolist() == pytest.approx([-1, 0, 0, 1] * 2, abs=1e-3)
+    assert (batch["completion_mask"] * batch["tool_mask"]).any(1).tolist() == [True, False, True, True] * 2
+    assert (result["reward"]["first"], result["unrewarded"]) == (6, 0.25)
+
+
+@pytest.mark.filterwarnings("ignore:a sample has no reward")
+def test_training_stops_if_nothing_is_rewarded(train, played):
+    with pytest.raises(RunStopped, match="3 steps"):
+        train(runs=played, reward=lambda sample: None, max_steps=5, max_tokens=2, progress=True)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_equal_rewards_are_reported_and_change_no_weight(train, policy, played, precision):
+    with pytest.warns(UserWarning, match="equal in 8 of the last 8"):
+        result = train(runs=played, reward=lambda _: 3.3, group=3, batch_size=24, max_tokens=2, precision=precision)
+    assert result["equal_groups"] == result["history"][0]["equal_groups"] == 1
+    assert_same_weights(result["weights"], load_file(policy / "model.safetensors"))
+
+
+@pytest.mark.parametrize("lora", [4, 0])
+def test_the_kl_is_from_the_start_under_the_samplers_distribution(train, policy, played, lora):
+    result = train(
+        runs=played, reward=lambda s: s.member, max_steps=2, temperature=0.6, learning_rate=0.01, lora=lora, layers="1"
+    )
+    first, second = result["history"]
+    assert first["kl"] == pytest.approx(0, abs=1e-7)
+    assert second["kl"] > 1e-4
+    assert max(first["sampler_gap"], second["sampler_gap"]) < 1e-4
+    start = load_file(policy / "model.safetensors")
+    changed = [name for name, weights in result["weights"].items() if not weights.equal(start[name])]
+    assert {name.split(".")[2] for name in changed} == {"1"}
+
+
+class League:
+    def __init__(self, fails_at=None):
+        self._told, self._fails_at = [], fails_at
+
+    def pick(self, seed):
+        if len(self._told) == self._fails_at:
+            raise KeyboardInterrupt
+        return ["scripted:conceder", "self", "scripted:hardliner"][len(self._told) // 2 % 3]
+
+    def tell(self, partner, rewards):
+        self._told.append((partner, rewards))
+
+
+def test_a_resumed_run_equals_an_unbroken_one(train):
+    options = {"scenario": "bargain", "max_turns": 2, "reward": lambda s: s.member, "max_steps": 4, "save_steps": 2}
+    options |= {"batch_size": 2, "accumulation": 2, "group": 2}
+    whole = train("whole", partner=(first := League()), **options)
+    with pytest.raises(KeyboardInterrupt):
+        train(partner=League(fails_at=6), **options)
+    resumed = train(partner=(second := League()), **options)
+    assert resumed["samples"] == whole["samples"]
+    assert first._told == second._told
+    assert [partner for partner, _ in first._told[:6:2]] == ["scripted:conceder", "self", "scripted:hardliner"]
+    assert_same_weights(resumed["weights"], whole["weights"])
+    with pytest.raises(InputError, match="another training"):
+        train(partner=League(), **options | {"temperature": 0.5})
+    assert train("other", partner=League(), **options | {"seed": 1, "max_steps": 1})["samples"] != whole["samples"][:4]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
+@pytest.mark.filterwarnings("ignore:a sample has no reward")
+def test_two_processes_train_as_one_does(train, policy, played, tmp_path):
+    alone = train("alone", runs=played, reward=uneven, batch_size=4, max_steps=2, learning_rate=0.01)
+    (script := tmp_path / "main.py").write_text("from sotopia_env.cli.train_grpo import grpo\ngrpo()\n")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
+    small = "--group 4 --batch-size 2 --max-steps 2 --max-tokens 8 --prompt compact --lora 4 --precision float32"
+    given = [played, "--model", policy, "--out", tmp_path / "two", "--reward", f"py:{__file__}:uneven", *small.split()]
+    done = subprocess.run(
+        [sys.executable, *launch, script, *given, "--learning-rate", "0.01", "--json"],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["steps"] == 2
+    assert list(map(json.loads, (tmp_path / "two/samples.jsonl").read_text().splitlines())) == alone["samples"]
+    assert_same_weights(load_file(tmp_path / "two/model.safetensors"), alone["weights"], atol=1e-4)
+
+
+def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
+    given = "--scenario split --max-turns 2 --partner self --partner scripted:conceder --group 2 --max-steps 1 --json"
+    result = CliRunner().invoke(
+        command, [*given.split(), "--max-tokens", "4", "--model", str(policy), "--out", str(tmp_path / "out")]
+    )
+    assert result.exit_code == 0, result.exception
+    assert json.loads(result.stdout)["unrewarded"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scenario": None}, "either runs"),
+        ({"group": 1}, "group is 1"),
+        ({"temperature": 0}, "temperature"),
+        ({"beta": float("nan")}, "beta"),
+        ({"batch_size": 6}, "multiple of the group"),
+        ({"split": "test"}, "test split"),
+        ({"only": "agent_5"}, "unknown agent"),
+        ({"partner": []}, "pool"),
+        ({"rollouts": 2}, "no effect"),
+        ({"reward": "no-such-folder"}, "reward model's folder"),
+        ({"weights": "charm=1"}, "unknown dimension"),
+        ({"prompt": "short"}, "prompt style"),
+        ({"learning_rat": 1}, "learning_rate"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(train, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        train(**{"scenario": "bargain"} | options)
+    assert not (tmp_path / "out").exists()

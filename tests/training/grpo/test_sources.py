@@ -1,0 +1,144 @@
+"""The right rewards reach the trainer, from each source."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from sotopia_env.agents.catalog import policy as load_policy
+from sotopia_env.agents.prompt import chat
+from sotopia_env.core.errors import InputError, ModelError
+from sotopia_env.runs.episodes import run
+from sotopia_env.training.grpo import rewards
+from sotopia_env.training.reward import reward_model
+from sotopia_env.training.scorer import RewardModel
+from tests.chat_server import Status, judging
+
+RENT = """
+id: rent
+setting: A kitchen.
+characters: [{name: Ana, goal: Get the rent.}, {name: Bo, goal: Win time.}]
+"""
+
+
+@pytest.fixture
+def samples(monkeypatch):
+    """Every sample, as it leaves its reward."""
+    seen = []
+    for kind in (rewards.Outcome, rewards.Learned, rewards.Custom):
+
+        def spy(self, given, own=kind.__call__):
+            seen.extend(scored := own(self, given))
+            return scored
+
+        monkeypatch.setattr(kind, "__call__", spy)
+    return seen
+
+
+def assert_advantages_follow(batch, values):
+    for start in range(0, len(values), 4):
+        group = batch["advantages"].new_tensor(values[start : start + 4])
+        expected = (group - group.mean()) / (group.std() + 1e-4)
+        assert batch["advantages"][start : start + 4].tolist() == pytest.approx(expected.tolist(), abs=0.02)
+    assert batch["advantages"].any()
+
+
+def test_a_reward_model_scores_each_reply_in_its_own_style(train, policy, played, samples, batches, tmp_path):
+    reward_model(played, policy, tmp_path / "rm", by="reward", prompt="full", max_steps=1, progress=False)
+    train(runs=played, reward=tmp_path / "rm")
+    turns = [sample.utterances[0] for sample in samples]
+    scores = RewardModel(tmp_path / "rm").score([chat(t.observation, "full") for t in turns], [t.text for t in turns])
+    assert_advantages_follow(batches[0], scores)
+    assert not any(sample.episodes for sample in samples)
+    with pytest.raises(InputError, match="single turns"):
+        train("other", scenario="bargain", reward=tmp_path / "rm")
+
+
+def test_rollouts_play_the_sampled_turn_and_share_their_seeds(train, played, samples, batches):
+    seeds = []
+
+    def partner(observation, act=load_policy("scripted:conceder")):  # noqa: B008
+        seeds.append(observation["seed"])
+        return act(observation)
+
+    train(runs=played, only="agent_0", partner=partner, follower="scripted:conceder", rollouts=2, max_tokens=12)
+    for sample in samples:
+        (turn,) = sample.utterances
+        assert len(sample.episodes) == 2
+        for episode in sample.episodes:
+            assert episode.turns[turn.observation["turn"]].get("move") == turn.action.get("move")
+            assert episode.agents == {"agent_0": "scripted:conceder", "agent_1": "partner"}
+    assert_advantages_follow(batches[0], [fmean(e.rewards["agent_0"] for e in s.episodes) for s in samples])
+    assert 2 < len(set(seeds)) <= 2 * 2 * 2 < len(seeds)  # groups, rollouts, and the partner's turns
+
+
+@pytest.mark.parametrize(("order", "partner"), [("round_robin", "scripted:conceder"), ("simultaneous", "self")])
+def test_a_group_starts_alike_and_only_the_learners_tokens_are_trained(train, samples, batches, order, partner):
+    train(scenario=f"bargain?order={order}", partner=partner, max_turns=6, max_tokens=12)
+    assert len({(s.episodes[0].scenario.id, s.episodes[0].seed, s.agent) for s in samples[:4]}) == 1
+    assert samples[0].episodes[0].scenario.id != samples[4].episodes[0].scenario.id
+    assert {sample.agent for sample in samples} == {"agent_0", "agent_1"}
+    assert len({sample.utterances[0].text for sample in samples[:4]}) > 1
+    (batch,) = batches
+    for sample, ids, mask in zip(
+        samples, batch["completion_ids"], batch["completion_mask"] * batch["tool_mask"], strict=True
+    ):
+        assert len(sample.utterances) == sum(turn["agent"] == sample.agent for turn in sample.episodes[0].turns)
+        assert ids[mask.bool()].tolist() == [token for each in sample.utterances for token in each.token_ids]
+    payoffs = [sample.episodes[0].rewards[sample.agent] for sample in samples]
+    assert [sample.reward for sample in samples] == payoffs
+    if partner != "self":  # Two tiny models never agree, and always earn the same.
+        assert_advantages_follow(batch, payoffs)
+
+
+def test_a_pool_is_drawn_from_for_each_group(train):
+    pool = ["scripted:conceder", "scripted:hardliner"]
+    result = train(scenario="bargain", max_turns=2, partner=pool, group=2, batch_size=16)
+    drawn = {(entry["group"], entry["partner"]) for entry in result["samples"]}
+    assert len(drawn) == 8
+    assert {partner for _, partner in drawn} == set(pool)
+
+
+def test_a_failed_partner_costs_its_own_sample_alone(train):
+    calls = iter(range(99))
+
+    def partner(observation):
+        if next(calls) == 0:
+            raise ModelError("the server is gone")
+        return "No."
+
+    with pytest.warns(UserWarning, match="the server is gone"):
+        result = train(scenario="bargain", max_turns=2, partner=partner, only="agent_1")
+    assert [entry["reward"] is None for entry in result["samples"]] == [True] + [False] * 7
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_judge_scores_open_scenarios(train, serve, samples, tmp_path, whole):
+    (file := tmp_path / "rent.yaml").write_text(RENT)
+    run(file, "scripted:conceder", tmp_path / "run", episodes=1, max_turns=2, progress=False)
+    options = {"scenario": file, "max_turns": 2} if whole else {"runs": tmp_path / "run"}
+    with pytest.raises(InputError, match="judge"):
+        train(**options)
+    verdict = judging(lambda agent, dimension, _: {"agent_0": 8, "agent_1": 3}[agent] if dimension == "goal" else 0)
+    server = serve(lambda request: Status(400) if len(server.requests) == 1 else verdict(request))
+    with pytest.warns(UserWarning, match="no reward"):
+        train(**options, judge=server.model, partner="scripted:conceder")
+    assert {(sample.agent, sample.reward) for sample in samples if not sample.error} == {("agent_0", 8), ("agent_1", 3)}
+    assert [sample.reward for sample in samples if sample.error] == [None]
+
+
+def test_an_episode_may_end_before_the_policys_turn(train):
+    result = train(scenario="bargain", only="agent_1", partner=lambda observation: {"type": "leave"})
+    assert all(entry["replies"] == [] for entry in result["samples"])
+    assert result["history"][0]["grad_norm"] == 0
+
+
+def test_what_a_users_function_may_return(train, played, samples):
+    async def later(sample):
+        return [True, 2.5, float("nan"), None][sample.member]
+
+    with pytest.warns(UserWarning, match="no reward"):
+        train(runs=played, reward=later)
+    assert [sample.reward for sample in samples[:4]] == [1, 2.5, None, None]
+    with pytest.raises(InputError, match="Return a number"):
+        rewards.Custom(lambda sample: "good")([replace(samples[0], reward=None)])

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from sotopia_env.models.local.sampling import log_probabilities
+from sotopia_env.training.grpo import tree
+from sotopia_env.training.grpo.partners import Pool
+from sotopia_env.training.grpo.sampler import Sampler
+from sotopia_env.training.grpo.samples import Sampling
+from sotopia_env.training.grpo.sources import Openings, Source
+from sotopia_env.training.tuning import Base, Tuning, load_policy
+from tests.tiny_model import make_tiny_model
+
+TEMPERATURE = 0.7
+
+
+def episodes(folder, *, constrain=True, max_length=2048, partner="scripted:hardliner", members=3):
+    model, tokenizer = load_policy(Base.of(folder), Tuning())
+    sampler = Sampler(model, tokenizer, Sampling("compact", TEMPERATURE, 9, constrain, max_length), torch.float32)
+    source = Source(Openings("bargain", None, 6, None, False), 0, Pool([partner]))
+    with sampler.frozen():
+        samples = source.sample(sampler, [(group, member) for group in range(2) for member in range(members)])
+    return sampler, [replace(sample, reward=1.0) for sample in samples]
+
+
+def one_by_one(sampler, utterance):
+    """A reply's log-probabilities, from a plain pass over its own prompt."""
+    ids = torch.tensor(utterance.prompt_ids + utterance.token_ids)
+    count = len(utterance.token_ids)
+    logits = sampler.model(ids[None], logits_to_keep=count + 1).logits[0, :-1]
+    allowed = sampler.patterns.masks(utterance.pattern, utterance.token_ids)
+    return log_probabilities(logits, TEMPERATURE, allowed=allowed).gather(1, ids[-count:, None])[:, 0]
+
+
+@pytest.mark.parametrize("case", ["constrained", "free", "small trees", "sliding window", "shortened"])
+def test_the_loss_has_the_samplers_log_probabilities(case, tmp_path, monkeypatch):
+    config = {"model_type": "mistral", "sliding_window": 16} if case == "sliding window" else {}
+    if case == "small trees":
+        monkeypatch.setattr(tree, "NODES", 1)
+    sampler, samples = episodes(
+        make_tiny_model(tmp_path, **config), constrain=case != "free", max_length=170 if case == "shortened" else 2048
+    )
+    assert sampler.shares_prefixes == (case != "sliding window")
+    assert max(len(sample.utterances) for sample in samples) > 1
+    assert any(each.dropped_turns for sample in samples for each in sample.utterances) == (case == "shortened")
+    for sample, row in zip(samples, tree.reply_logprobs(sampler.model, sampler, samples), strict=True):
+        sampled = [logprob for each in sample.utterances for logprob in each.logprobs]
+        assert row[:, 0].tolist() == pytest.approx(sampled, abs=1e-3)
+        assert (row[:, 1] >= 0).all()
+
+
+def test_a_partners_words_are_attended_to_and_not_trained_on(policy):
+    sampler, samples = episodes(policy, partner=lambda observation: "Consider the elephant")
+    samples[0] = replace(samples[0], reward=None)
+    model = sampler.model.requires_grad_(True)
+    rows = tree.reply_logprobs(model, sampler, samples)
+    assert len(rows[0]) == 0
+    ours = torch.autograd.grad(torch.cat(rows)[:, 0].sum(), [*model.parameters()])
+    own_tokens = sum(one_by_one(sampler, each).sum() for sample in samples[1:] for each in sample.utterances)
+    for got, expected in zip(ours, torch.autograd.grad(own_tokens, [*model.parameters()]), strict=True):
+        torch.testing.assert_close(got, expected, atol=1e-3, rtol=1e-3)
+    (word,) = sampler.tokenizer.encode(" elephant")
+    embedding, head = ours[0], ours[-1]
+    assert embedding[word].abs().max() > 0
+    assert head[word, 0] < 0  # It is never a target, so it only loses to the tokens that are.
+
+
+def test_a_groups_prompt_is_read_once(policy):
+    _, samples = episodes(policy, members=4)
+    firsts = [sample.utterances[0] for sample in samples[:4]]
+    (whole,) = tree._trees(firsts, branching=True)
+    assert len(whole.tokens) < len(firsts[0].prompt_ids) + sum(len(each.token_ids) for each in firsts)
