@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from accelerate.utils import gather_object
-from datasets import Dataset
+from accelerate.utils.operations import gather_object
+from datasets.arrow_dataset import Dataset
 from peft.helpers import disable_input_dtype_casting
 from torch.nn.utils.rnn import pad_sequence
 from trl.trainer.grpo_config import GRPOConfig
