@@ -11,6 +11,7 @@ from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.replies import ReplyEncoder, skip_prompt_logits
 from sotopia_env.training.rows import Row
 from sotopia_env.training.sources import Source, prepare
+from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
 
 
@@ -38,6 +39,7 @@ def dpo(source: Source, model: Folder, out: Folder, *, beta: float = 0.1, **opti
         encode = ReplyEncoder(policy, tokenizer, tuning.max_length)
         learned, held = _pairs(encode, data.train), _pairs(encode, data.validation)
         encode.check(learned)
+        choose_attention(policy, tuning, encode.longest)
         # With an adapter, the reference is the model without it.
         reference = None if tuning.lora else copy.deepcopy(policy).requires_grad_(False)
         trainer = Trainer(

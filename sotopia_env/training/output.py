@@ -19,6 +19,7 @@ from sotopia_env.agents.prompt import Style
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.settings import differences
+from sotopia_env.training.speed import keeping_memory
 from sotopia_env.training.tuning import CHECKPOINTS, Base, Tuning
 
 FORMAT = 1
@@ -95,6 +96,8 @@ def train(trainer: Any, output: Output) -> None:
     """Run a transformers `Trainer` from the folder's last checkpoint to its last step."""
     from transformers import PrinterCallback, TrainerCallback
 
+    from sotopia_env.models.local.loading import _no_progress_bar
+
     class NoStepsLeft(Exception):
         """A `Trainer` that is resumed at its last step would take one more."""
 
@@ -127,7 +130,7 @@ def train(trainer: Any, output: Output) -> None:
         trainer.model.delete_adapter("ref")
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Watch())
-    with contextlib.suppress(NoStepsLeft):
+    with keeping_memory(), _no_progress_bar(), contextlib.suppress(NoStepsLeft):
         trainer.train(resume_from_checkpoint=_last_checkpoint(output.folder))
 
 

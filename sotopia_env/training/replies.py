@@ -21,6 +21,7 @@ class ReplyEncoder:
 
         context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self.left_out = Counter[str]()
+        self.longest = 0
         self._limit = min(max_length, context or max_length)
         self._tokenizer, self._prompt, self._end = tokenizer, ChatEncoder(tokenizer), end_of_turn(model, tokenizer)
 
@@ -31,9 +32,11 @@ class ReplyEncoder:
                 self.left_out["has an image"] += 1
                 continue
             prompt, replies = self._prompt(row["prompt"]), [self._reply(row[each][0]["content"]) for each in columns]
-            if len(prompt) + max(map(len, replies)) > self._limit:
+            length = len(prompt) + max(map(len, replies))
+            if length > self._limit:
                 self.left_out["too long"] += 1
             else:
+                self.longest = max(self.longest, length)
                 yield row, prompt, replies
 
     def check(self, train: Sequence[object]) -> None:

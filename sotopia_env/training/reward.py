@@ -13,6 +13,7 @@ from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.rows import Row
 from sotopia_env.training.scorer import Reader, RewardModel, Tokens, predict
 from sotopia_env.training.sources import Source, prepare
+from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import Base, Tuning, adapt, cannot_load, trainer_arguments, weights_dtype
 
 __all__ = ["RewardModel", "reward_model"]
@@ -36,7 +37,7 @@ def reward_model(
             return output.summary
         arguments = trainer_arguments(tuning, output.folder)
         network, tokenizer = _load(base, tuning)
-        # A new head gives about 0, so it learns standard scores, and starts as the constant predictor.
+        # A new head gives 0, so it learns standard scores, and starts as the constant predictor.
         network.config.update({"label_mean": mean, "label_spread": spread})
         positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
         limit = min(filter(None, (tuning.max_length, positions, tokenizer.model_max_length)))
@@ -47,6 +48,7 @@ def reward_model(
         )
         for part, count in reader.cut.items():
             warnings.warn(f"{count} rows lose some of their {part}: the model reads {limit} tokens.", stacklevel=2)
+        choose_attention(network, tuning, max(len(each.ids) for each in (*learned, *held)))
         examples = list(zip(learned, [(label - mean) / spread for label in labels], weights, strict=True))
         trainer = _trainer(adapt(network, tuning, "SEQ_CLS"), arguments, examples, reader)
         train(trainer, output)
@@ -110,6 +112,9 @@ def _load(base: Base, tuning: Tuning) -> tuple[Any, Any]:
         raise cannot_load(base, error) from error
     finally:
         logging.set_verbosity(verbosity)
+    for name, weights in network.named_parameters():
+        if name in report["missing_keys"] and len(weights) == 1:
+            weights.data.zero_()
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     network.config.get_text_config().pad_token_id = tokenizer.pad_token_id

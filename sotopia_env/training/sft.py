@@ -8,6 +8,7 @@ from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits
 from sotopia_env.training.rows import Row
 from sotopia_env.training.sources import Source, prepare
+from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
 
 
@@ -29,6 +30,7 @@ def sft(source: Source, model: Folder, out: Folder, **options: Any) -> dict[str,
         encode = ReplyEncoder(policy, tokenizer, tuning.max_length)
         learned, held = (sequences(encode(rows, "completion")) for rows in (data.train, data.validation))
         encode.check(learned)
+        choose_attention(policy, tuning, encode.longest)
         trainer = SFTTrainer(
             adapt(policy, tuning),
             SFTConfig(

@@ -28,7 +28,8 @@ def prepare(source: Source, kind: str, model: Folder, options: Mapping[str, Any]
     if not isinstance(source, TrainingSet):
         first, *others = folders_of(source)
         if others or not _is_saved(Path(first).expanduser()):
-            return training_set([first, *others], kind, **{"prompt": base.prompt or "full"} | filters), base, tuning
+            filters.setdefault("prompt", base.prompt or "full")
+            return training_set([first, *others], kind, **filters), base, tuning
         source = TrainingSet.load(first, kind)
     if source.kind != kind:
         raise InputError(f"this is a {source.kind} set, and the trainer needs a {kind} set. Make one of that kind.")
