@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sotopia_env.cli import credit, labels, live, runs, scenarios
+from sotopia_env.cli import credit, labels, live, runs, scenarios, train, train_grpo, train_savoir
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
 
@@ -45,5 +45,8 @@ for _command in (
     runs.import_,
     credit.credit,
     labels.labels,
+    train.train,
 ):
     main.add_command(_command)
+for _command in (train_grpo.grpo, train_savoir.savoir):
+    train.train.add_command(_command)

@@ -42,7 +42,8 @@ def run_summary(summary: Mapping[str, Any]) -> RenderableType:
         table.add_row(name.replace("_", " "), *(f"{seat['turns'][name]:,}" for seat in seats.values()))
     episodes = {name: summary[name] for name in ("complete", "failed", "pending")}
     lines = [
-        f"Episodes: {counts(episodes)}" + (f"; {summary['unscored']:,} without a reward" if summary["unscored"] else ""),
+        f"Episodes: {counts(episodes)}"
+        + (f"; {summary['unscored']:,} without a reward" if summary["unscored"] else ""),
         f"Endings: {counts(summary['stop_reasons'])}",
         *(f"{name.replace('_', ' ').capitalize()}: {estimate(entry)}" for name, entry in summary["metrics"].items()),
         *([f"Usage: {usage(summary['usage'])}"] if summary["usage"]["calls"] else []),

@@ -1,0 +1,30 @@
+# UNTESTED at this scale: only a shrunk copy of it has been run, on a CPU.
+# Qwen2.5-7B on judged, open scenarios, for one 80 GB GPU. The settings are ours, not the paper's.
+# It needs OPENAI_API_KEY, and SOTOPIA's profile files in a folder named sotopia beside this file (docs/scenarios.md).
+format: 1
+model: Qwen/Qwen2.5-7B-Instruct
+prompt: full
+max_turns: 20
+max_tokens: 128
+judge: gpt-4o
+dimensions: goal,relationship,knowledge
+weights: goal
+# Each rollout is a paid call to the judge. A stage stops at this many dollars, and the same command goes on.
+running: {concurrency: 32, max_cost: 200}
+
+play:
+  scenario: open
+  split: train
+  agents: [self]
+  episodes: 300
+
+credit: {methods: [shapley]}
+sft: {top: 0.5, epochs: 2, batch_size: 2, accumulation: 8, max_length: 4096, learning_rate: 0.0001}
+reward: {model: Qwen/Qwen2.5-7B-Instruct, weighted: true, epochs: 2, batch_size: 2, accumulation: 8, max_length: 4096}
+grpo: {seeds: [0], max_steps: 500, group: 8, batch_size: 8, accumulation: 4, max_length: 4096, learning_rate: 0.00001}
+
+evaluate:
+  exams:
+    - {scenario: sotopia, split: all}
+    - {scenario: sotopia, split: hard}
+  partners: [self, gpt-4o]

@@ -1,0 +1,216 @@
+"""A recipe file, read and checked before any stage is paid for."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.agents.catalog import load_agent
+from sotopia_env.agents.prompt import PROMPTS
+from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.documents import Node, read_document
+from sotopia_env.inputs.spec import read_settings
+from sotopia_env.judges.judge import Judge
+from sotopia_env.runs.options import Options
+from sotopia_env.savoir.methods import METHODS, Method
+from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
+from sotopia_env.scenarios.library import load_scenarios
+from sotopia_env.scenarios.sequences import Scenarios
+from sotopia_env.training.tuning import Base, Tuning
+
+FORMAT = 1
+SELF = "self"
+_TOP = ("format", "model", "prompt", "max_turns", "max_tokens", "only", "judge", "dimensions", "weights", "running")
+_STAGES = ("play", "credit", "sft", "reward", "grpo", "evaluate")
+_TUNING = tuple(Tuning.__dataclass_fields__)
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Exam:
+    """Scenarios on which every policy meets every partner."""
+
+    name: str
+    scenarios: Scenarios
+    episodes: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    prompt: str
+    max_turns: int
+    max_tokens: int
+    only: list[str] | None
+    judge: Judge | None
+    weights: Weights
+    running: Settings
+    play: Settings
+    credit: Settings
+    methods: list[str]
+    sft: Settings
+    reward: Settings
+    grpo: Settings
+    seeds: list[int]
+    exams: list[Exam]
+    partners: list[str]
+    sampling: Settings
+    """How the policies are run in the exams."""
+
+
+def read_recipe(path: str | os.PathLike[str], split: str | None = None) -> Recipe:
+    """`split` replaces that of every exam. Paths in the file are relative to it."""
+    folder, root = Path(path).parent, read_document(path)
+    top = root.fields((*_TOP, *_STAGES), required=("model", "play", "reward", "evaluate"))
+    if "format" in top and top["format"].number() != FORMAT:
+        raise top["format"].error(f"this release reads recipes of format {FORMAT}. Upgrade sotopia-env.")
+
+    def section(name: str, *known: str, required: tuple[str, ...] = ()) -> dict[str, Node]:
+        return top[name].fields(known, required=required) if name in top else {}
+
+    def agents(node: Node) -> list[str]:
+        specs = [_rooted(each.text(), folder) for each in node.items()]
+        _at(node, lambda: [load_agent(spec) for spec in specs if spec != SELF])
+        return specs
+
+    play = section("play", "scenario", "split", "agents", "episodes", "seed", required=("scenario", "agents"))
+    credit = section("credit", "methods", "agents", "rater", "replay", "budget", "target_error", "seed")
+    sft = section("sft", "top", "min_reward", *_TUNING)
+    reward = section("reward", "model", "weighted", *_TUNING, required=("model",))
+    grpo = section("grpo", "seeds", "group", "beta", "temperature", *(name for name in _TUNING if name != "seed"))
+    evaluate = section("evaluate", "exams", "partners", "temperature", "dtype", required=("exams", "partners"))
+    played = _scenarios(play, folder)
+    judge = None
+    if "judge" in top:
+        dimensions = _rooted(top["dimensions"].text(), folder) if "dimensions" in top else None
+        judge = _at(top["judge"], lambda: Judge(agents(top["judge"]), dimensions))
+    exams = [_exam(node, folder, split) for node in evaluate["exams"].items()]
+    if len({exam.name for exam in exams}) < len(exams):
+        raise evaluate["exams"].error("two exams have one name. Give each a `name` of its own.")
+    all_games = all(each[0].game for each in (played, *(exam.scenarios for exam in exams)))
+    if judge is None and not all_games:
+        raise root.error("open scenarios need a judge. Add a line such as 'judge: gpt-4o'.")
+    names = [dimension.name for dimension in judge.dimensions] if judge else []
+    given = top["weights"].text() if "weights" in top else None
+    crediting = _typed(credit, _Credit)
+    _at(top.get("credit", root), lambda: Method(**{k: v for k, v in crediting.items() if k != "rater"}))
+    common = _typed(top, _Common)
+    return Recipe(
+        model=_model(top["model"], folder),
+        prompt=top["prompt"].choice("prompt style", PROMPTS) if "prompt" in top else "full",
+        max_turns=common.get("max_turns", _Common.max_turns),
+        max_tokens=common.get("max_tokens", _Common.max_tokens),
+        only=[each.text() for each in top["only"].items()] if "only" in top else None,
+        judge=judge,
+        weights=_at(top.get("weights", root), lambda: choose_weights(read_weights(given), all_games, names)),
+        running=_checked(section("running", *Options.__dataclass_fields__), Options, top.get("running", root)),
+        play={"scenario": played, "agents": agents(play["agents"]), **_typed(play, _Play)},
+        credit=crediting | ({"agents": agents(credit["agents"])} if "agents" in credit else {}),
+        methods=_distinct(credit.get("methods"), lambda node: node.choice("method", METHODS), "shapley"),
+        sft=_typed(sft, _Stage) | _checked(sft, Tuning, top.get("sft", root)),
+        reward={"model": _model(reward["model"], folder)}
+        | _typed(reward, _Stage)
+        | _checked(reward, Tuning, top["reward"]),
+        grpo=_typed(grpo, _Stage) | _checked(grpo, Tuning, top.get("grpo", root)),
+        seeds=_distinct(grpo.get("seeds"), lambda node: _typed({"seed": node}, _Play)["seed"], 0),
+        exams=exams,
+        partners=list(dict.fromkeys(agents(evaluate["partners"]))),
+        sampling=_typed(evaluate, _Sampling),
+    )
+
+
+# The types of the plain settings. Those left out of a file keep the defaults of the function that they go to.
+@dataclass
+class _Common:
+    max_turns: int = 20
+    max_tokens: int = 96
+
+
+@dataclass
+class _Play:
+    episodes: int | None = None
+    seed: int | None = None
+
+
+@dataclass
+class _Credit:
+    rater: str | None = None
+    replay: str | None = None
+    budget: int | None = None
+    target_error: float | None = None
+    seed: int | None = None
+
+
+@dataclass
+class _Stage:
+    top: float | None = None
+    min_reward: float | None = None
+    weighted: bool | None = None
+    group: int | None = None
+    beta: float | None = None
+    temperature: float | None = None
+
+
+@dataclass
+class _Sampling:
+    temperature: float | None = None
+    dtype: str | None = None
+
+
+def _typed(fields: dict[str, Node], kind: Any) -> Settings:
+    """Those of the fields that the dataclass `kind` has, in its types."""
+    settings: Settings = {}
+    for name, node in fields.items():
+        if name in kind.__dataclass_fields__:
+            settings |= read_settings(kind, {name: ",".join(each.text() for each in node.items())}, node.place)
+    return settings
+
+
+def _checked(fields: dict[str, Node], kind: Any, node: Node) -> Settings:
+    settings = _typed(fields, kind)
+    _at(node, lambda: kind(**settings))
+    return settings
+
+
+def _at(node: Node, read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except InputError as error:
+        raise node.error(str(error)) from None
+
+
+def _distinct(node: Node | None, read: Callable[[Node], Any], default: Any) -> list[Any]:
+    items: Iterable[Any] = map(read, node.items()) if node else ()
+    return list(dict.fromkeys(items)) or [default]
+
+
+def _model(node: Node, folder: Path) -> str:
+    base: Base = _at(node, lambda: Base.of(_rooted(node.text(), folder)))
+    return f"hf:{base.source}" + (f"?revision={base.revision}" if base.revision else "")
+
+
+def _scenarios(fields: dict[str, Node], folder: Path, split: str | None = None) -> Scenarios:
+    node, split = fields["scenario"], split or (fields["split"].text() if "split" in fields else None)
+    scenarios: Scenarios = _at(node, lambda: load_scenarios(_rooted(node.text(), folder), split))
+    return scenarios
+
+
+def _exam(node: Node, folder: Path, split: str | None) -> Exam:
+    fields = node.fields(("name", "scenario", "split", "episodes"), required=("scenario", "split"))
+    scenarios = _scenarios(fields, folder, split)
+    name = split or fields["split"].text()
+    if "name" in fields:
+        name = fields["name"].text() + (f"-{split}" if split else "")
+    return Exam(name, scenarios, _typed(fields, _Play).get("episodes", 200 if scenarios.endless else len(scenarios)))
+
+
+def _rooted(spec: str, folder: Path) -> str:
+    """A string whose path, if it has one that exists beside the recipe, is made whole."""
+    prefix = next((each for each in ("py:", "hf:") if spec.startswith(each)), "")
+    name = spec.removeprefix(prefix).partition("?")[0]
+    path = name.rpartition(":")[0] if prefix == "py:" else name
+    if path and os.path.lexists(folder / path):
+        return prefix + str((folder / path).resolve()) + spec[len(prefix) + len(path) :]
+    return spec

@@ -1,0 +1,135 @@
+"""The stages of a recipe, in order. Each has a folder and resumes by itself, so the whole does too."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from sotopia_env.core.errors import RunStopped
+from sotopia_env.core.seeds import digest
+from sotopia_env.runs.episodes import run
+from sotopia_env.runs.records import Folder
+from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
+from sotopia_env.savoir.stored import credit
+from sotopia_env.training.grpo import grpo
+from sotopia_env.training.output import HISTORY
+from sotopia_env.training.reward import reward_model
+from sotopia_env.training.savoir.recipe import SELF, Exam, Recipe, read_recipe
+from sotopia_env.training.savoir.results import compare
+from sotopia_env.training.sft import sft
+from sotopia_env.training.tuning import require_training
+
+RESULTS = "results.json"
+
+
+def train_savoir(recipe: Folder, out: Folder, *, split: str | None = None, progress: bool = True) -> dict[str, Any]:
+    """Carry out a recipe file in the folder `out`, and return the results. The same call resumes.
+
+    `split` replaces that of every exam: choose settings on `validation`, and look at `test` once.
+    """
+    plan = read_recipe(recipe, split)
+    require_training()
+    stages = _Stages(plan, Path(out), progress)
+    policies, groups = stages.train()
+    exams = [stages.examine(exam, partner, policies, groups) for exam in plan.exams for partner in plan.partners]
+    results = {"exams": exams, "training": stages.training, "seconds": stages.seconds}
+    (stages.out / RESULTS).write_text(json.dumps(results, indent=1), encoding="utf-8")
+    return results
+
+
+class _Stages:
+    def __init__(self, recipe: Recipe, out: Path, progress: bool) -> None:
+        self.recipe, self.out, self.progress = recipe, out, progress
+        self.running = {"progress": progress} | recipe.running
+        self.training: dict[str, Any] = {}
+        self.seconds: dict[str, float] = {}
+        """By stage, of this call alone."""
+
+    def train(self) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """Each policy's agent string by its name, and each method's policies, one for each seed."""
+        recipe, played = self.recipe, self.out / "play"
+        agents = [self._agent(recipe.model) if spec == SELF else spec for spec in recipe.play["agents"]]
+        self._play("play", **recipe.play | {"agents": agents})
+        rows = {"only": recipe.only, "prompt": recipe.prompt}
+        policies = {"base": recipe.model, "sft": f"hf:{self.out / 'sft'}"}
+        groups: dict[str, list[str]] = {}
+        for method in recipe.methods:
+            self._credit(method, played)
+            if not groups:  # after the first method's credit, so that a resumed call finds the same rows
+                self._train("sft", sft, played, recipe.model, **rows, **recipe.sft)
+            self._train(f"reward-{method}", reward_model, played, **rows, **recipe.reward)
+            groups[method] = [f"grpo-{method}-{seed}" for seed in recipe.seeds]
+        for at, seed in enumerate(recipe.seeds):
+            for method, names in groups.items():
+                source = {"runs": played, "reward": self.out / f"reward-{method}", "max_tokens": recipe.max_tokens}
+                self._train(names[at], grpo, self.out / "sft", **source, **rows, **recipe.grpo, seed=seed)
+                history = json.loads((self.out / names[at] / HISTORY).read_text(encoding="utf-8"))
+                self.training[names[at]]["curve"] = [step["reward"] for step in history if "reward" in step]
+        return policies | {name: f"hf:{self.out / name}" for names in groups.values() for name in names}, groups
+
+    def examine(
+        self, exam: Exam, partner: str, policies: Mapping[str, str], groups: Mapping[str, list[str]]
+    ) -> dict[str, Any]:
+        """Every policy plays the same scenarios and seeds in the first seat, or in self-play in all."""
+        runs = {}
+        for name, model in policies.items():
+            agent = self._agent(model, label=name, **self.recipe.sampling)
+            stage = f"exams/{_slug(exam.name)}/{_slug(partner)}/{name}"
+            # Not the seed of the training run, whose turns would draw the same numbers.
+            seed = self.recipe.play.get("seed", 0) + 1
+            self._play(
+                stage, exam.scenarios, [agent, agent if partner == SELF else partner], episodes=exam.episodes, seed=seed
+            )
+            runs[name] = self.out / stage
+        return {"exam": exam.name, "partner": partner} | compare(runs, groups, self.recipe.weights, partner == SELF)
+
+    def _play(self, stage: str, scenario: Any, agents: list[str], **settings: Any) -> None:
+        common = {"judge": self.recipe.judge, "max_turns": self.recipe.max_turns} | self.running
+        self._stage(stage, lambda: run(scenario, agents, self.out / stage, **settings, **common))
+
+    def _credit(self, method: str, played: Path) -> None:
+        settings = dict(self.recipe.credit)
+        unused = {
+            "rater": method not in (*NEED_RATINGS, "singular"),
+            "budget": method in BY_RULE,
+            "replay": method not in WITH_ROLLOUTS,
+            "agents": method not in WITH_ROLLOUTS,
+            "target_error": method != "shapley",
+        }
+        settings = {name: value for name, value in settings.items() if not unused.get(name)}
+        if "agents" in settings:
+            settings["agents"] = [
+                self._agent(self.recipe.model) if each == SELF else each for each in settings["agents"]
+            ]
+        settings |= {"weights": self.recipe.weights, "only": self.recipe.only} | self.running
+        self._stage(f"credit-{method}", lambda: credit(played, method=method, **settings))
+
+    def _train(self, stage: str, trainer: Callable[..., dict[str, Any]], *given: Any, **settings: Any) -> None:
+        options = {"progress": self.progress} | settings
+        self.training[stage] = self._stage(stage, lambda: trainer(*given, out=self.out / stage, **options))
+
+    def _stage(self, stage: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        if self.progress:
+            print(f"== {stage}", file=sys.stderr)
+        began = time.monotonic()
+        summary = work()
+        self.seconds[stage] = time.monotonic() - began
+        # Later stages are known by their data, so none may start from data that a retry would change.
+        if cause := summary.get("stopped") or next(iter(summary.get("errors", ())), None):
+            raise RunStopped(f"{stage} is not finished: {cause} The same command goes on from there.")
+        return summary
+
+    def _agent(self, model: str, **settings: Any) -> str:
+        settings = {"prompt": self.recipe.prompt, "max_tokens": self.recipe.max_tokens} | settings
+        query = "&".join(f"{name}={quote(str(value))}" for name, value in settings.items())
+        return f"{model}{'&' if '?' in model else '?'}{query}"
+
+
+def _slug(name: str) -> str:
+    """A folder's name. One that had to be changed gets a hash, so that two names never share a folder."""
+    plain = re.sub(r"[^\w-]+", "-", name)
+    return plain if plain == name.replace(":", "-") else f"{plain[-40:]}-{digest(name)[:6]}"

@@ -1,0 +1,106 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sotopia_env import InputError, export, run
+from sotopia_env.training.savoir.recipe import read_recipe
+from sotopia_env.training.savoir.results import compare
+from tests.chat_server import Status, judging
+from tests.tiny_model import make_tiny_model
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+SMALLEST = """\
+model: some/model
+play: {scenario: bargain, agents: [self]}
+reward: {model: some/encoder}
+evaluate: {exams: [{scenario: bargain, split: test}], partners: [self]}
+"""
+
+
+def shrunk(name, folder, **changes):
+    """A shipped recipe, with a tiny model and a step or two for each stage."""
+    recipe, tiny = yaml.safe_load((RECIPES / name).read_text()), str(make_tiny_model(folder / "tiny"))
+    recipe |= {"model": tiny, "max_turns": 3, "max_tokens": 8, "running": {"concurrency": 8}} | changes
+    for stage in ("sft", "reward", "grpo"):
+        recipe[stage] |= {"max_steps": 2, "batch_size": 2, "accumulation": 1}
+    recipe["play"]["episodes"], recipe["credit"]["budget"], recipe["grpo"]["group"] = 6, 8, 2
+    recipe["reward"]["model"] = tiny
+    for exam in recipe["evaluate"]["exams"]:
+        exam["episodes"] = 2
+    return recipe
+
+
+def test_the_gpu_recipe_runs_shrunk_and_resumes_after_its_judge_failed(data, serve, cli, tmp_path):
+    working = judging(lambda agent, dimension, prompt: len(prompt) % 5)
+    judge, partner = serve(lambda request: working(request) if len(judge.requests) < 12 else Status(400)), serve()
+    recipe = shrunk("sotopia-gpu.yaml", tmp_path, judge=judge.model)
+    recipe["evaluate"]["partners"][1] = partner.model
+    (tmp_path / "sotopia").symlink_to(data / "sotopia_profiles")
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    command = ("train", "savoir", tmp_path / "recipe.yaml", "--out", tmp_path / "out", "--json")
+    assert "credit-shapley is not finished" in cli(*command, exits=1).stderr
+    assert not (tmp_path / "out/sft").exists()
+
+    judge.reply = working
+    results = json.loads(cli(*command).stdout)
+    met = [(exam["exam"], exam["partner"]) for exam in results["exams"]]
+    assert met == [(exam, against) for exam in ("all", "hard") for against in ("self", partner.model)]
+    for exam in results["exams"]:
+        assert {name: row["score"]["n"] for name, row in exam["policies"].items()} == dict.fromkeys(
+            ("base", "sft", "grpo-shapley-0"), 2
+        )
+    goals = [s["goal"] for each in export(tmp_path / "out/exams/all/self/sft") for s in each["scores"].values()]
+    assert results["exams"][0]["policies"]["sft"]["score"]["mean"] == pytest.approx(sum(goals) / 4)
+
+    calls, weights = len(judge.requests), (tmp_path / "out/grpo-shapley-0/history.json").stat().st_mtime_ns
+    assert json.loads(cli(*command).stdout)["exams"] == results["exams"]
+    assert (len(judge.requests), (tmp_path / "out/grpo-shapley-0/history.json").stat().st_mtime_ns) == (calls, weights)
+
+
+def test_the_cpu_recipe_runs_shrunk_with_both_kinds_of_credit(cli, tmp_path):
+    recipe = shrunk("bargain-cpu.yaml", tmp_path, max_turns=6)
+    recipe["play"]["agents"][0] = f"py:{RECIPES}/explorer.py:act"
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    output = cli("train", "savoir", tmp_path / "recipe.yaml", "--out", tmp_path / "out", "--split", "validation").stdout
+    assert "validation, 2 scenarios, against scripted:conceder" in output and "shapley - uniform" in output
+    training = json.loads((tmp_path / "out/results.json").read_text())["training"]
+    assert training["reward-shapley"]["scale"] != training["reward-uniform"]["scale"]
+    assert [
+        len(training[f"grpo-{method}-{seed}"]["curve"]) for method in ("shapley", "uniform") for seed in (0, 1)
+    ] == [2] * 4
+
+
+def test_differences_are_paired_and_a_method_is_the_mean_of_its_seeds(tmp_path):
+    players = {"base": "random", "sft": "conceder", "a": "conceder", "b": "hardliner"}
+    means = {}
+    for name, style in players.items():
+        summary = run("bargain", [f"scripted:{style}", "scripted:reciprocator"], tmp_path / name, episodes=30)
+        means[name] = summary["agents"]["agent_0"]["reward"]["mean"]
+    found = compare({name: tmp_path / name for name in players}, {"m": ["a", "b"]}, {"reward": 1}, self_play=False)
+    assert found["policies"]["a"]["over_sft"] == {"mean": 0, "low": 0, "high": 0, "n": 30}
+    assert found["methods"]["m"]["over_base"]["mean"] == pytest.approx((means["a"] + means["b"]) / 2 - means["base"])
+
+
+@pytest.mark.parametrize(
+    ("more", "mend"),
+    [
+        ("sft: {learning_rte: 1}", r"recipe.yaml:5: .*Did you mean 'learning_rate'"),
+        ("grpo: {max_steps: many}", r"recipe.yaml:5: max_steps is 'many'. Give a whole number"),
+        ("sft: {batch_size: 0}", r"recipe.yaml:5: batch_size is 0"),
+        ("credit: {methods: [shapely]}", "Did you mean 'shapley'"),
+        ("weights: goal", "unknown dimension 'goal'"),
+        ("format: 2", "Upgrade"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_before_any_stage(tmp_path, more, mend):
+    (tmp_path / "recipe.yaml").write_text(SMALLEST + more)
+    with pytest.raises(InputError, match=mend):
+        read_recipe(tmp_path / "recipe.yaml")
+
+
+def test_numbers_read_as_a_person_means_them_and_paths_are_relative_to_the_recipe(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("\ufeff" + SMALLEST + "SFT: {Learning-Rate: 3e-4, layers: [0, 2]}\r\n")
+    assert read_recipe(tmp_path / "recipe.yaml").sft == {"learning_rate": 0.0003, "layers": "0,2"}
+    assert read_recipe(RECIPES / "bargain-cpu.yaml").play["agents"][0] == f"py:{RECIPES}/explorer.py:act"
