@@ -19,7 +19,7 @@ from benchmarks.sides.common import TURNS, check
 from benchmarks.table import Row
 
 COMMAND = str(Path(sysconfig.get_path("scripts")) / "sotopia-env")
-IN_FLIGHT = 256
+IN_FLIGHT, WAVES = 256, 4
 FEW, MANY = 10_000, 100_000
 HEAVY = {"aiohttp", "litellm", "pandas", "pydantic", "ray", "scipy", "shap", "torch", "transformers"}
 # The "must reach" and the aim of the local back end, by the end of the work's name and the peer.
@@ -65,11 +65,13 @@ def server() -> list[Row]:
             ask("served", url, 2)
         # One sample of Sotopia takes most of a minute, so it gets two, between our three.
         rates = [ask("served", url, IN_FLIGHT) for ask in (ours, sotopia, ours, sotopia, ours)]
+        sustained = ours("served", url, IN_FLIGHT, WAVES)
     work = f"{TURNS}-turn episodes, {IN_FLIGHT} in flight, {slow_server.DELAY * 1000:.0f} ms server"
     rate, limit = median(rates[::2]), IN_FLIGHT / (TURNS * slow_server.DELAY)
     return [
         Row(work, rate, "the latency limit", limit, "episodes/s", must=0.7, aim=0.9),
         Row(work, rate, "Sotopia", max(rates[1::2]), "episodes/s", must=8),
+        Row(f"The same, {WAVES} waves", sustained, "the latency limit", limit, "episodes/s", must=0.7, aim=0.9),
     ]
 
 

@@ -43,12 +43,13 @@ def fork(turn: int) -> float:
     return seconds_each(lambda _: env.unwrapped.fork(), batch=1000)
 
 
-def served(url: str, episodes: int) -> float:
+def served(url: str, in_flight: int, waves: int = 1) -> float:
     """Episodes a second, from opening the store to the summary."""
+    episodes = in_flight * waves
     with tempfile.TemporaryDirectory() as out:
         began = time.perf_counter()
         summary = sotopia_env.run(
-            "bargain", [f"mock@{url}"], out, episodes=episodes, max_turns=TURNS, concurrency=episodes
+            "bargain", [f"mock@{url}"], out, episodes=episodes, max_turns=TURNS, concurrency=in_flight
         )
         spent = time.perf_counter() - began
     check(summary["complete"] == episodes and summary["usage"]["calls"] == episodes * TURNS, "every reply was stored")

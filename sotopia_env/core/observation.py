@@ -88,13 +88,14 @@ def _as_witnessed(turn: Turn, seat: int, secret_moves: frozenset[str]) -> dict[s
 
 
 def _move_fields(moves: Mapping[str, Fields]) -> dict[str, Any]:
-    described: dict[str, Any] = {}
+    described: dict[str, dict[str, Any]] = {}
+    limits: dict[str, Any]
     for kind, fields in moves.items():
-        described[kind] = {}
+        described[kind] = limits = {}
         if fields:
             for field, allowed in fields.items():
                 if type(allowed) is range:
-                    described[kind][field] = {"min": allowed.start, "max": allowed.stop - 1}
+                    limits[field] = {"min": allowed.start, "max": allowed.stop - 1}
                 else:
-                    described[kind][field] = {"options": [*allowed]}
+                    limits[field] = {"options": [*allowed]}
     return described

@@ -141,11 +141,12 @@ def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
     game, order = setup.scenario.game, setup.scenario.order
     stop = game.ending(board) if game else None
     for turn in played:
-        passes = passes + 1 if turn.type == PASS else 0
-        if turn.type == LEAVE and not stop:  # leaving does not undo a deal that was just closed
-            present = tuple([seat for seat in present if seat != turn.seat])
+        last, kind = turn.seat, turn.type
+        passes = passes + 1 if kind == PASS else 0
+        if kind == LEAVE and not stop:  # leaving does not undo a deal that was just closed
+            present = tuple([seat for seat in present if seat != last])
             if game:
-                board = game.leave(board, turn.seat)
+                board = game.leave(board, last)
                 stop = game.ending(board)
     turns, stream = state.turns + played, state.stream
     if stop is None:
@@ -155,7 +156,6 @@ def _advance(state: State, played: tuple[Turn, ...], board: object) -> State:
             stop = STALLED
         elif len(turns) + (len(present) if order == "simultaneous" else 1) > setup.max_turns:
             stop = TURN_LIMIT
-    last = played[-1].seat
     seat = last if stop else _next_seat(order, stream, len(turns), present, last)
     return build(State, (setup, stream, turns, board, present, seat, passes, (), stop))
 

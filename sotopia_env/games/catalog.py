@@ -62,7 +62,10 @@ def generate(game: GameClass, settings: Mapping[str, Any], split: str, seed: int
         scenario = game.generate(rng, **settings)
         numbers = digest(scenario.game)
         if _TENTHS[int(numbers[:8], 16) % 10] == split:
-            return dataclasses.replace(scenario, id=f"{game_id(game)}:{numbers[-12:]}", splits=(split,))
+            # The scenario is new and nobody else's, so it is finished in place: a copy would slow every reset.
+            object.__setattr__(scenario, "id", f"{game_id(game)}:{numbers[-12:]}")
+            object.__setattr__(scenario, "splits", (split,))
+            return scenario
     raise InputError(f"{game_id(game)} gave no {split} scenario in {_DRAWS} draws. Vary more of its fields.")
 
 
