@@ -27,7 +27,7 @@ def dpo(source: Source, model: Folder, out: Folder, *, beta: float = 0.1, **opti
         if output.summary:
             return output.summary
         arguments = trainer_arguments(tuning, output.folder)
-        from datasets import Dataset
+        from datasets.arrow_dataset import Dataset
         from trl.trainer.dpo_config import DPOConfig
         from trl.trainer.dpo_trainer import DPOTrainer
 

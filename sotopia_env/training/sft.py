@@ -22,7 +22,7 @@ def sft(source: Source, model: Folder, out: Folder, **options: Any) -> dict[str,
         if output.summary:
             return output.summary
         arguments = trainer_arguments(tuning, output.folder)
-        from datasets import Dataset
+        from datasets.arrow_dataset import Dataset
         from trl.trainer.sft_config import SFTConfig
         from trl.trainer.sft_trainer import SFTTrainer
 
