@@ -1,5 +1,6 @@
 """Credit with a real model: the noise that shared seeds remove, and the cost. `python -m benchmarks.credit`"""
 
+import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -17,13 +18,17 @@ from sotopia_env.savoir.replay import REWARD, Rollouts, value_function
 
 MODEL, PARTNER = "smol?max_tokens=12", "scripted:conceder"
 GAME, TURNS = "bargain?no_deal=0", 6
-EPISODES, SEEDS = 8, 16
+EPISODES, SEEDS = 24, 8
 
 
-def cost(folder: Path, seed: int) -> None:
-    """One episode's credit at the default budget, beside the same number of rollouts played one by one."""
-    sotopia_env.run(GAME, [MODEL, PARTNER], folder, episodes=1, max_turns=TURNS, seed=seed)
-    (episode,) = sotopia_env.read_episodes(folder)
+def cost(root: Path) -> None:
+    """One episode's credit at the default budget, beside the same budget of rollouts played one by one."""
+    for seed in itertools.count():  # the first episode that lasts
+        folder = root / str(seed)
+        sotopia_env.run(GAME, [MODEL, PARTNER], folder, episodes=1, max_turns=TURNS, seed=seed)
+        (episode,) = sotopia_env.read_episodes(folder)
+        if len(episode.turns) == TURNS:
+            break
     began = time.perf_counter()
     summary = credit(folder, only=["agent_0"], concurrency=32)
     seconds = time.perf_counter() - began
@@ -51,22 +56,22 @@ def shared_noise(episodes: list[sotopia_env.Episode]) -> None:
     for index, episode in enumerate(episodes):
         players = Utterances(episode, "agent_0")
         everyone = frozenset(range(len(players)))
-        for player in everyone:  # with three players, these are all the pairs in which both sides can be random
+        # With two or three players, these are all the pairs in which both sides can be random.
+        for player in everyone if len(players) > 2 else [0]:
             spread = np.cov([values(players.history(side)) for side in (frozenset({player}), everyone - {player})])
             shared[index] += 2 * spread[0, 1]
             total[index] += spread.trace()
     picks = np.random.default_rng(0).integers(len(episodes), size=(2000, len(episodes)))
-    low, high = np.quantile(shared[picks].sum(axis=1) / total[picks].sum(axis=1), [0.025, 0.975])
-    print(
-        f"\nShared seeds remove {shared.sum() / total.sum():.0%} of the noise (95% interval {low:.0%} to {high:.0%})."
-    )
+    low, high = np.nanquantile(shared[picks].sum(axis=1) / total[picks].sum(axis=1), [0.025, 0.975])
+    print(f"\n{np.count_nonzero(total)} of {len(episodes)} episodes have noisy rollouts.")
+    print(f"Shared seeds remove {shared.sum() / total.sum():.0%} of the noise (95% interval {low:.0%} to {high:.0%}).")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         sotopia_env.run(GAME, [MODEL, PARTNER], Path(folder, "many"), episodes=2 * EPISODES, max_turns=TURNS)
-        episodes = [each for each in sotopia_env.read_episodes(Path(folder, "many")) if len(each.turns) >= TURNS - 1]
-        cost(Path(folder, "one"), seed=1)
+        episodes = [each for each in sotopia_env.read_episodes(Path(folder, "many")) if len(each.turns) > 2]
+        cost(Path(folder))
         shared_noise(episodes[:EPISODES])
 
 

@@ -72,9 +72,9 @@ def data(out: str, **settings: Any) -> None:
 @options.as_json
 def sft(**settings: Any) -> None:
     """Teach a model the replies in runs, or in a saved set."""
-    from sotopia_env.training.sft import sft
+    from sotopia_env.training.sft import train_sft
 
-    run_and_print(sft, **settings)
+    run_and_print(train_sft, **settings)
 
 
 @train.command()
@@ -85,9 +85,9 @@ def sft(**settings: Any) -> None:
 @options.as_json
 def reward(**settings: Any) -> None:
     """Fit a reward model to the credit in runs, or to a saved set."""
-    from sotopia_env.training.reward import reward_model
+    from sotopia_env.training.reward import train_reward_model
 
-    run_and_print(reward_model, **settings)
+    run_and_print(train_reward_model, **settings)
 
 
 @train.command()
@@ -99,9 +99,9 @@ def reward(**settings: Any) -> None:
 @options.as_json
 def dpo(**settings: Any) -> None:
     """Teach a model to prefer the better of two replies to one chat."""
-    from sotopia_env.training.dpo import dpo
+    from sotopia_env.training.dpo import train_dpo
 
-    run_and_print(dpo, **settings)
+    run_and_print(train_dpo, **settings)
 
 
 def run_and_print(call: Callable[..., Mapping[str, Any]], *, as_json: bool, **settings: Any) -> None:

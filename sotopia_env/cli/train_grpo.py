@@ -33,6 +33,6 @@ from sotopia_env.cli.train import run_and_print, tuning
 @options.as_json
 def grpo(judges: tuple[str, ...], dimensions: str | None, samples: int, **settings: Any) -> None:
     """Reinforce the better of a group of sampled turns, or of whole episodes."""
-    from sotopia_env.training.grpo import grpo
+    from sotopia_env.training.grpo import train_grpo
 
-    run_and_print(grpo, judge=options.make_judge(judges, dimensions, samples), **settings)
+    run_and_print(train_grpo, judge=options.make_judge(judges, dimensions, samples), **settings)

@@ -1,1 +1,11 @@
-"""From runs to better agents: training sets, and the trainers that read them."""
+"""From runs to better agents: training sets, and the trainers that read them. Importing this loads no torch."""
+
+from sotopia_env.training.dpo import train_dpo
+from sotopia_env.training.grpo import train_grpo
+from sotopia_env.training.reward import train_reward_model
+from sotopia_env.training.savoir.stages import train_savoir
+from sotopia_env.training.scorer import RewardModel
+from sotopia_env.training.sets import training_set
+from sotopia_env.training.sft import train_sft
+
+__all__ = ["RewardModel", "train_dpo", "train_grpo", "train_reward_model", "train_savoir", "train_sft", "training_set"]

@@ -15,8 +15,8 @@ from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
 
 
-def dpo(source: Source, model: Folder, out: Folder, *, beta: float = 0.1, **options: Any) -> dict[str, Any]:
-    """Move `model` towards the chosen replies in `source`, as `sft` does with its options and its folder.
+def train_dpo(source: Source, model: Folder, out: Folder, *, beta: float = 0.1, **options: Any) -> dict[str, Any]:
+    """Move `model` towards the chosen replies in `source`, as `train_sft` does with its options and its folder.
 
     A higher `beta` keeps it nearer to where it started.
     """

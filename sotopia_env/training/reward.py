@@ -16,13 +16,13 @@ from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import Base, Tuning, adapt, cannot_load, trainer_arguments, weights_dtype
 
-__all__ = ["RewardModel", "reward_model"]
+__all__ = ["RewardModel", "train_reward_model"]
 
 
-def reward_model(
+def train_reward_model(
     source: Source, model: Folder, out: Folder, *, weighted: bool = False, **options: Any
 ) -> dict[str, Any]:
-    """Fit an encoder or a causal `model` to the labels in `source`, as `sft` does with its options and its folder.
+    """Fit an encoder or a causal `model` to the labels in `source`, with the options and folder of `train_sft`.
 
     `weighted` trusts a label less the larger its standard error is. `RewardModel(out)` scores with the result.
     """
@@ -53,6 +53,10 @@ def reward_model(
         trainer = _trainer(adapt(network, tuning, "SEQ_CLS"), arguments, examples, reader)
         train(trainer, output)
         predicted = predict(trainer.model, reader, held, tuning)
+        measured = _measure(predicted, [row["label"] for row in data.validation], mean) if held else None
+        if measured and measured["rmse"] > 0.99 * measured["constant_rmse"]:
+            mend = "Add rows, or lower the learning rate: too high a one leaves an encoder constant."
+            warnings.warn(f"the reward model is no better than a constant on held-out rows. {mend}", stacklevel=2)
         return finish(
             trainer,
             output,
@@ -62,7 +66,7 @@ def reward_model(
             cut=reader.cut,
             max_length=limit,
             scale=data.scale,
-            validation=_measure(predicted, [row["label"] for row in data.validation], mean) if held else None,
+            validation=measured,
         )
 
 
@@ -80,7 +84,7 @@ def precision_weights(rows: Sequence[Row]) -> list[float]:
     return [weight / mean for weight in weights]
 
 
-def _measure(predicted: Sequence[float], labels: Sequence[float], constant: float) -> dict[str, float | None]:
+def _measure(predicted: Sequence[float], labels: Sequence[float], constant: float) -> dict[str, Any]:
     """Unweighted, in the labels' units. The constant predictor gives the mean training label, and has no ranks."""
     return {
         "rmse": math.dist(predicted, labels) / math.sqrt(len(labels)),

@@ -69,7 +69,7 @@ class Reader:
 
 
 class RewardModel:
-    """The model in a folder that `reward_model` wrote. Its scores are in the units of its labels: about 0 to 10."""
+    """The model that `train_reward_model` left in a folder. Scores are in the units of its labels: about 0 to 10."""
 
     def __init__(self, folder: Folder, *, batch_size: int = 16, precision: Precision = "auto") -> None:
         path = Path(folder).expanduser()

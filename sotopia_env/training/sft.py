@@ -12,7 +12,7 @@ from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
 
 
-def sft(source: Source, model: Folder, out: Folder, **options: Any) -> dict[str, Any]:
+def train_sft(source: Source, model: Folder, out: Folder, **options: Any) -> dict[str, Any]:
     """Teach `model` the replies in `source`, and return a summary. `hf:OUT` plays the result; the same call resumes.
 
     `options` are the fields of `Tuning` and, for runs, the keywords of `training_set`.

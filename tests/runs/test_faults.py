@@ -29,7 +29,15 @@ def setup(serve, cli, tmp_path):
 
     def prepare(episodes, delay=0.0, concurrency=CONCURRENCY):
         server = serve(reply)
-        arguments = ["run", "--scenario", "open?order=round_robin", "--agent", server.model, "--judge", f"judge@{server.url}"]
+        arguments = [
+            "run",
+            "--scenario",
+            "open?order=round_robin",
+            "--agent",
+            server.model,
+            "--judge",
+            f"judge@{server.url}",
+        ]
         arguments += ["--dimensions", "goal", "--episodes", str(episodes), "--max-turns", "10", "--json"]
         cli(*arguments, "--out", tmp_path / "unbroken")
         calls, server.delay = len(server.requests), delay

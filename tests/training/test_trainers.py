@@ -12,13 +12,13 @@ from sotopia_env.agents.prompt import PROMPTS
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import read_episodes
-from sotopia_env.training.dpo import dpo
+from sotopia_env.training.dpo import train_dpo
 from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits
-from sotopia_env.training.reward import RewardModel, precision_weights, reward_model
+from sotopia_env.training.reward import RewardModel, precision_weights, train_reward_model
 from sotopia_env.training.rows import TrainingSet
 from sotopia_env.training.scorer import Reader
 from sotopia_env.training.sets import training_set
-from sotopia_env.training.sft import sequences, sft
+from sotopia_env.training.sft import sequences, train_sft
 from sotopia_env.training.tuning import Base, Tuning, load_policy
 from tests.tiny_model import make_tiny_model
 
@@ -81,7 +81,7 @@ def log_probs(folder, example, column):
 def test_sft_teaches_the_reply_and_its_end_when_pad_is_eos(tiny, tmp_path):
     tokenizer = load(tiny)[1]
     assert tokenizer.pad_token_id == tokenizer.eos_token_id
-    summary = sft(replace(REPLIES, validation=REPLIES.train[:1]), tiny, tmp_path, **QUICK, lora=0, max_steps=25)
+    summary = train_sft(replace(REPLIES, validation=REPLIES.train[:1]), tiny, tmp_path, **QUICK, lora=0, max_steps=25)
     assert summary["loss"]["last"] < summary["loss"]["first"] / 4
     before, after = (log_probs(folder, REPLIES.train[0], "completion") for folder in (tiny, tmp_path))
     assert before[-1] < -8 and after[-1] > -2
@@ -132,7 +132,9 @@ def test_masked_tokens_are_read_but_give_no_gradient(tiny):
 
 @pytest.mark.parametrize("lora", [0, 4])
 def test_dpo_favours_the_chosen_reply_and_moves_only_the_chosen_layers(tiny, tmp_path, lora):
-    summary = dpo(replace(PAIRS, validation=PAIRS.train[:1]), tiny, tmp_path, **QUICK, lora=lora, layers="0", epochs=2)
+    summary = train_dpo(
+        replace(PAIRS, validation=PAIRS.train[:1]), tiny, tmp_path, **QUICK, lora=lora, layers="0", epochs=2
+    )
     chosen, rejected = (
         (log_probs(tmp_path, PAIRS.train[0], side) - log_probs(tiny, PAIRS.train[0], side)).sum().item()
         for side in ("chosen", "rejected")
@@ -143,7 +145,7 @@ def test_dpo_favours_the_chosen_reply_and_moves_only_the_chosen_layers(tiny, tmp
     assert {name.split(".")[2] for name in changed(tiny, tmp_path)} == {"0"}
 
 
-@pytest.mark.parametrize(("trainer", "data"), [(sft, REPLIES), (dpo, PAIRS), (reward_model, RATED)])
+@pytest.mark.parametrize(("trainer", "data"), [(train_sft, REPLIES), (train_dpo, PAIRS), (train_reward_model, RATED)])
 def test_an_extended_training_equals_one_that_was_long_from_the_start(tiny, tmp_path, trainer, data):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     trainer(data, tiny, whole, **QUICK, max_steps=4)
@@ -166,7 +168,7 @@ def test_an_interrupted_training_goes_on_and_a_finished_one_stays(tiny, tmp_path
         return step(self, *arguments)
 
     def again(data=REPLIES, **changes):
-        return sft(data, tiny, tmp_path, **QUICK | {"max_steps": 4, "save_steps": 2} | changes)
+        return train_sft(data, tiny, tmp_path, **QUICK | {"max_steps": 4, "save_steps": 2} | changes)
 
     monkeypatch.setattr(SFTTrainer, "training_step", watched)
     with pytest.raises(KeyboardInterrupt):
@@ -223,13 +225,13 @@ def test_the_folder_plays_in_its_style_and_is_the_base_of_another_stage(tiny, pl
 )
 def test_bad_options_name_their_mend(tiny, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
-        sft(REPLIES, tiny, tmp_path, **options)
+        train_sft(REPLIES, tiny, tmp_path, **options)
 
 
 def test_a_folder_of_other_things_is_not_written_to(tiny, played):
     for out, message in ((played, "no trainer wrote"), (tiny, "starts from")):
         with pytest.raises(InputError, match=message):
-            sft(REPLIES, tiny, out)
+            train_sft(REPLIES, tiny, out)
     with pytest.raises(InputError, match="no finished reward model"):
         RewardModel(tiny)
 
@@ -251,7 +253,7 @@ def encoder(tmp_path_factory):
 def test_a_reward_model_beats_a_constant(request, tmp_path, base, lora):
     held = [rated("Ten", 8, asked="Well now?"), rated("Free", 2, asked="Well now?"), rated("Ten", 7, asked="So how?")]
     options = QUICK | {"batch_size": 12, "max_steps": 30, "lora": lora}
-    found = reward_model(replace(RATED, validation=held), request.getfixturevalue(base), tmp_path, **options)
+    found = train_reward_model(replace(RATED, validation=held), request.getfixturevalue(base), tmp_path, **options)
     assert found["validation"]["constant_rmse"] == pytest.approx((22 / 3) ** 0.5)
     assert found["validation"]["rmse"] < 1.5 and found["validation"]["spearman"] > 0.4
     model = RewardModel(tmp_path, precision="float32")
@@ -268,7 +270,7 @@ def test_weights_favour_the_surer_label(encoder, tmp_path):
     rows = [rated("Ten", 8, 0.0), rated("Ten", 2, 3.0)]
     assert precision_weights(rows) == pytest.approx([1.5, 0.5])
     options = QUICK | {"max_steps": 50, "schedule": "linear", "learning_rate": 0.003}
-    reward_model(TrainingSet("regression", rows), encoder, tmp_path, weighted=True, **options)
+    train_reward_model(TrainingSet("regression", rows), encoder, tmp_path, weighted=True, **options)
     assert RewardModel(tmp_path).score([rows[0]["prompt"]], ["Ten"]) == pytest.approx([6.5], abs=0.3)
     with pytest.raises(InputError, match="no row has a standard error"):
         precision_weights([rated("Ten", 8, None)])
@@ -305,7 +307,7 @@ def test_two_processes_learn_what_one_does_with_twice_the_batch(tiny, tmp_path):
         timeout=200,
     )
     assert done.returncode == 0, done.stderr
-    alone = sft(REPLIES, tiny, tmp_path / "one", **QUICK | {"batch_size": 6}, max_steps=2)
+    alone = train_sft(REPLIES, tiny, tmp_path / "one", **QUICK | {"batch_size": 6}, max_steps=2)
     assert json.loads(done.stdout)["loss"] == pytest.approx(alone["loss"], abs=1e-3)
     assert json.loads((tmp_path / "two/training.json").read_text())["settings"]["processes"] == 2
     torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"), atol=2e-3, rtol=0)

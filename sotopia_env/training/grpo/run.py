@@ -28,7 +28,7 @@ EPISODE_STEPS = 100
 """A game's scenarios have no end, so there is no epoch to count in."""
 
 
-def grpo(
+def train_grpo(
     model: Folder,
     out: Folder,
     *,

@@ -15,12 +15,12 @@ from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
 from sotopia_env.savoir.stored import credit
-from sotopia_env.training.grpo import grpo
+from sotopia_env.training.grpo import train_grpo
 from sotopia_env.training.output import HISTORY
-from sotopia_env.training.reward import reward_model
+from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.savoir.recipe import SELF, Exam, Recipe, read_recipe
 from sotopia_env.training.savoir.results import compare
-from sotopia_env.training.sft import sft
+from sotopia_env.training.sft import train_sft
 from sotopia_env.training.tuning import require_training
 
 RESULTS = "results.json"
@@ -60,13 +60,13 @@ class _Stages:
         for method in recipe.methods:
             self._credit(method, played)
             if not groups:  # after the first method's credit, so that a resumed call finds the same rows
-                self._train("sft", sft, played, recipe.model, **rows, **recipe.sft)
-            self._train(f"reward-{method}", reward_model, played, **rows, **recipe.reward)
+                self._train("sft", train_sft, played, recipe.model, **rows, **recipe.sft)
+            self._train(f"reward-{method}", train_reward_model, played, **rows, **recipe.reward)
             groups[method] = [f"grpo-{method}-{seed}" for seed in recipe.seeds]
         for at, seed in enumerate(recipe.seeds):
             for method, names in groups.items():
                 source = {"runs": played, "reward": self.out / f"reward-{method}", "max_tokens": recipe.max_tokens}
-                self._train(names[at], grpo, self.out / "sft", **source, **rows, **recipe.grpo, seed=seed)
+                self._train(names[at], train_grpo, self.out / "sft", **source, **rows, **recipe.grpo, seed=seed)
                 history = json.loads((self.out / names[at] / HISTORY).read_text(encoding="utf-8"))
                 self.training[names[at]]["curve"] = [step["reward"] for step in history if "reward" in step]
         return policies | {name: f"hf:{self.out / name}" for names in groups.values() for name in names}, groups

@@ -35,12 +35,12 @@ def train(policy, tmp_path):
     """Runs a small GRPO. Beside the summary, it gives the folder's samples, history and weights."""
     from safetensors.torch import load_file
 
-    from sotopia_env.training.grpo import grpo
+    from sotopia_env.training.grpo import train_grpo
 
     def call(out="out", model=policy, **options):
         small = {"group": 4, "max_steps": 1, "max_tokens": 8, "prompt": "compact", "lora": 4, "precision": "float32"}
         folder = tmp_path / out
-        return grpo(model, folder, **small | {"progress": False} | options) | {
+        return train_grpo(model, folder, **small | {"progress": False} | options) | {
             "samples": [json.loads(line) for line in (folder / "samples.jsonl").read_text().splitlines()],
             "history": [entry for entry in json.loads((folder / "history.json").read_text()) if "loss" in entry],
             "weights": load_file(folder / "model.safetensors"),

@@ -10,7 +10,7 @@ from sotopia_env.agents.prompt import chat
 from sotopia_env.core.errors import InputError, ModelError
 from sotopia_env.runs.episodes import run
 from sotopia_env.training.grpo import rewards
-from sotopia_env.training.reward import reward_model
+from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.scorer import RewardModel
 from tests.chat_server import Status, judging
 
@@ -44,7 +44,7 @@ def assert_advantages_follow(batch, values):
 
 
 def test_a_reward_model_scores_each_reply_in_its_own_style(train, policy, played, samples, batches, tmp_path):
-    reward_model(played, policy, tmp_path / "rm", by="reward", prompt="full", max_steps=1, progress=False)
+    train_reward_model(played, policy, tmp_path / "rm", by="reward", prompt="full", max_steps=1, progress=False)
     train(runs=played, reward=tmp_path / "rm")
     turns = [sample.utterances[0] for sample in samples]
     scores = RewardModel(tmp_path / "rm").score([chat(t.observation, "full") for t in turns], [t.text for t in turns])
