@@ -47,7 +47,7 @@ def markdown(rows: Iterable[Row]) -> str:
     lines = [("Work", "Ours", "Against", "Ratio", "Must reach", "Aim"), ("---", "---:", "---", "---:", "---", "---")]
     for row in rows:
         theirs = "not measured" if row.theirs is None else f"{_figure(row.theirs)} {row.unit}"
-        theirs += f" ({row.note})" if row.note else ""
+        theirs += f" ({row.note.replace(' |', ',')})" if row.note else ""
         ratio = "" if row.ratio is None else _figure(row.ratio)
         must = f"**not met**: {row.fault}" if row.fault else _verdict(row, row.must)
         ours = f"{_figure(row.ours)} {row.unit}"

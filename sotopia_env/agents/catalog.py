@@ -12,6 +12,7 @@ from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import SEATS
 from sotopia_env.inputs.locate import plugins
 from sotopia_env.models.blocking import wait
+from sotopia_env.models.model import without_incidentals
 from sotopia_env.models.presets import expand, prefix_of, preset_file
 from sotopia_env.models.session import Session, together
 
@@ -29,7 +30,7 @@ def load_agent(given: AgentLike) -> Agent:
     if not isinstance(given, str):
         raise InputError(f"an agent is a string or a callable, not {given!r:.100}.")
     name, settings = expand(given)
-    label = settings.pop("label", given.strip())
+    label = settings.pop("label", without_incidentals(given))
     prefix = prefix_of(name)
     load = plugins("agents")[prefix].load() if prefix else human.load if name.lower() == "human" else llm.load
     try:

@@ -24,6 +24,8 @@ from sotopia_env.inputs.locate import load_python
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.models.session import Session
 
+OPAQUE = "(not compared)"
+
 
 @dataclass(frozen=True)
 class UserPolicy:
@@ -34,7 +36,7 @@ class UserPolicy:
 
     def identity(self) -> dict[str, Any]:
         content = _hash_source(self.target, self.reference)
-        settings = dict(self.settings) if self.reference else _bound_values(self.target)
+        settings = dict(self.settings) if self.reference else _bound_values(self.target, depth=2)
         return {"policy": self.reference or name_of(self.target), "content": content, "settings": settings}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -96,8 +98,12 @@ async def _remembered(session: Session, policy: Policy, observation: Observation
     key = digest("action", observation["agent"], observation["turn"], observation["seed"], observation["history"])
     if key in session.known:
         return session.known[key]
-    action = as_action(await _guarded(session, policy, observation))._asdict()
-    await session.ledger.keep(key, "", action)
+    action = None
+    await session.ledger.admit(False)
+    try:
+        action = as_action(await _guarded(session, policy, observation))._asdict()
+    finally:
+        await session.ledger.settle(key, "", action)
     return action
 
 
@@ -127,25 +133,43 @@ async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) 
     return result
 
 
-def _bound_values(policy: Any) -> dict[str, str]:
-    """The plain values that a callable carries, so that a sweep over one of them is not mistaken for a resume."""
+def _bound_values(policy: Any, depth: int) -> dict[str, str]:
+    """The values that a callable carries, so that a sweep over one of them is not mistaken for a resume."""
     values: dict[Any, Any] = {}
     if isinstance(policy, partial):
         values |= dict(enumerate(policy.args)) | policy.keywords
         policy = policy.func
     if inspect.isfunction(policy):
-        defaults = {name: each.default for name, each in inspect.signature(policy).parameters.items()}
+        parameters = inspect.signature(policy).parameters.values()
+        defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         bound = inspect.getclosurevars(policy)
         values = {**defaults, **bound.globals, **bound.nonlocals, **values}
-    else:
+    elif not inspect.isclass(policy):
         values |= getattr(getattr(policy, "__self__", policy), "__dict__", {})
-    plain = {str(name): value for name, value in values.items() if _is_plain(value) and str(name)[0] != "_"}
-    # Text is hashed, since it may be an API key.
-    return {name: repr(value) if isinstance(value, Number) else digest(value) for name, value in plain.items()}
+    return {str(name): _fingerprint(value, depth) for name, value in values.items() if not inspect.ismodule(value)}
+
+
+def _fingerprint(value: Any, depth: int) -> str:
+    if isinstance(value, Number):
+        return repr(value)
+    if _is_plain(value):
+        return digest(value)  # it may hold an API key
+    if depth and (inspect.isfunction(value) or inspect.isclass(value) or isinstance(value, partial)):
+        inner = _bound_values(value, depth - 1)
+        return OPAQUE if OPAQUE in inner.values() else digest(_hash_source(value, None), inner)
+    return OPAQUE
 
 
 def _is_plain(value: object) -> bool:
-    return all(map(_is_plain, value)) if isinstance(value, tuple) else isinstance(value, (Number, str, PurePath))
+    """A list is not, since it is more often a log that grows than a setting."""
+    if isinstance(value, (tuple, dict)):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or isinstance(value, (Number, str, PurePath))
+
+
+def is_opaque(identity: Mapping[str, Any]) -> bool:
+    """Whether two agents with this identity may yet play differently, as with a closure over a model in training."""
+    return OPAQUE in identity.get("settings", {}).values()
 
 
 def _hash_source(target: Any, reference: str | None) -> str | None:

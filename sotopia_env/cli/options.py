@@ -23,7 +23,7 @@ Decorator = Callable[[Command], Command]
 COUNT = click.IntRange(min=1)
 
 
-def _all_of(*decorators: Decorator) -> Decorator:
+def all_of(*decorators: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -37,17 +37,17 @@ out = click.option("--out", required=True, metavar="DIR", help="The run's folder
 split = click.option("--split", metavar="NAME", help="train, validation, test, or a collection's own, such as hard.")
 seed = click.option("--seed", default=0, help="Every other seed is derived from this one.")
 
-scenario = _all_of(
+scenario = all_of(
     click.option("--scenario", default="bargain", metavar="S", help="A game, `open`, a file or a folder."),
     split,
     click.option("--max-turns", default=20, type=COUNT, help="All agents' turns count."),
 )
-judging = _all_of(
+judging = all_of(
     click.option("--judge", "judges", multiple=True, metavar="MODEL", help="Repeat it for a panel."),
     click.option("--dimensions", metavar="LIST_OR_FILE", help="Such as goal=2,secret. The default is SOTOPIA's seven."),
     click.option("--samples", default=1, type=COUNT, help="Samples from each judge."),
 )
-running = _all_of(
+running = all_of(
     click.option("--concurrency", default=16, type=COUNT, help="Jobs in flight at once."),
     click.option("--timeout", default=120.0, help="Seconds for one request, or one action of your own policy."),
     click.option("--retries", default=8, help="Further attempts at a request that failed."),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 # The library owns every default, so an option that is not given is None, and is not passed on.
-choosing = options._all_of(
+choosing = options.all_of(
     click.option("--only", multiple=True, metavar="AGENT", help="Only this seat's turns, such as agent_0."),
     click.option("--label", multiple=True, help="Only the turns of the player with this label."),
     click.option("--prompt", metavar="STYLE", help="full or compact, for turns that no model played."),
@@ -25,7 +25,7 @@ choosing = options._all_of(
     click.option("--allow-test", is_flag=True, default=None, help="Use episodes of a test split too."),
 )
 margin = click.option("--margin", type=float, help="The least gap between the replies of a pair.")
-tuning = options._all_of(
+tuning = options.all_of(
     click.option("--model", required=True, metavar="M", help="A name on the Hugging Face Hub, or a folder."),
     click.option("--out", required=True, metavar="FOLDER", help="The new model's folder. The same command resumes."),
     click.option("--learning-rate", type=float, help="The default is 3e-4, or 2e-5 for full weights."),

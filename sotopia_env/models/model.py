@@ -62,6 +62,13 @@ class Model:
         return identity
 
 
+def without_incidentals(spec: str) -> str:
+    """An agent string without the settings that a resumed run may change."""
+    name, _, query = spec.strip().partition("?")
+    kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0].strip().lower() not in _INCIDENTAL)
+    return f"{name}?{kept}" if kept else name
+
+
 def load_model(spec: str) -> Model:
     name, settings = expand(spec)
     for only_for_agents in ("label", "prompt", "constrain"):

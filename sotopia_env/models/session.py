@@ -21,14 +21,14 @@ _jitter = random.Random()  # of waits alone; it decides no result
 class Ledger(Protocol):
     """A run's side of each call. It may be on another machine."""
 
-    async def admit(self) -> None:
-        """Wait for leave to make one attempt. Raises `RunStopped` if there is to be none."""
+    async def admit(self, metered: bool, /) -> None:
+        """Wait for leave to make one attempt. Raises `RunStopped` if there is to be none.
+
+        The rate and the caps are for `metered` attempts, which are a model's and not a user's policy's.
+        """
 
     async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
-        """End an admitted attempt, and keep its answer if it had one."""
-
-    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
-        """Keep an answer that was not a model's, such as the action of a user's policy."""
+        """End an admitted attempt, and keep its answer if it had one. The `source` is a model's name, or empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +88,7 @@ class Session:
     async def _attempt(self, model: Model, request: Request, key: str) -> Reply:
         backend, answer = model.backend, None
         if self.ledger:
-            await self.ledger.admit()
+            await self.ledger.admit(True)
         try:
             # A local call waits its turn in our own queue, which is no sign of a fault.
             async with asyncio.timeout(None if model.local else self.timeout):

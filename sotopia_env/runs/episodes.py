@@ -1,6 +1,7 @@
 """Runs of episodes: playing them, importing them, and judging them again."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from sotopia_env.agents.catalog import Seating, seat_agents
 from sotopia_env.agents.types import Agent
+from sotopia_env.agents.user import is_opaque
 from sotopia_env.core import rules
 from sotopia_env.core.episode import COMPLETE, Episode, record
 from sotopia_env.core.errors import InputError
@@ -72,16 +74,21 @@ def run(
     match = Match(seat_agents(agents, scenarios.agents), as_judge(judge), max_turns)
     if any(agent.identity().get("policy") == "human" for agent in match.agents.values() if not agent.models):
         how = dataclasses.replace(how, concurrency=1, progress=False)
+    seated = {seat: {"label": agent.label, **agent.identity()} for seat, agent in match.agents.items()}
     settings = {
         "command": "run",
         "scenario": scenarios.identity(),
-        "agents": {seat: {"label": agent.label, **agent.identity()} for seat, agent in match.agents.items()},
+        "agents": seated,
         "judge": match.judge and match.judge.identity(),
         "max_turns": max_turns,
         "seed": seed,
     }
     with Store(out, create=True) as store:
         claim(store, settings)
+        for seat, identity in seated.items() if store.holds_work() else ():
+            if is_opaque(identity):
+                doubt = f"{seat} carries objects that cannot be compared with those that played in {out}"
+                warnings.warn(f"{doubt}. If they have changed, use a new folder.", stacklevel=2)
         if episodes < store.extent(EPISODE):
             raise InputError(f"{out} holds {store.extent(EPISODE)} episodes. Ask for at least as many, not {episodes}.")
         store.put_note("episodes", episodes)

@@ -22,7 +22,14 @@ class Gate:
     def close(self, reason: BaseException) -> None:
         self.closed = self.closed or reason
 
-    async def admit(self) -> None:
+    async def admit(self, metered: bool) -> None:
+        if metered:
+            await self._meter()
+        if self.closed:
+            raise RunStopped(str(self.closed))
+        self.in_flight += 1
+
+    async def _meter(self) -> None:
         options = self.options
         if options.rate:
             now = time.monotonic()
@@ -39,9 +46,6 @@ class Gate:
         ):
             if cap is not None and used is not None and used >= cap:
                 self.close(RunStopped(f"the cap on {name} ({cap:g}) was reached."))
-        if self.closed:
-            raise RunStopped(str(self.closed))
-        self.in_flight += 1
 
     def count(self, source: str, answer: dict[str, Any]) -> None:
         self.calls += 1
@@ -63,14 +67,12 @@ class JobLedger:
     store: Store
     job: Job
 
-    async def admit(self) -> None:
-        await self.gate.admit()
+    async def admit(self, metered: bool, /) -> None:
+        await self.gate.admit(metered)
 
     async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
         self.gate.in_flight -= 1
         if answer is not None:
-            self.gate.count(source, answer)
-            await self.keep(key, source, answer)
-
-    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
-        self.store.put_reply(self.job, key, source, answer)
+            if source:
+                self.gate.count(source, answer)
+            self.store.put_reply(self.job, key, source, answer)

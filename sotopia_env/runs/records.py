@@ -67,7 +67,7 @@ def _with_credit(store: Store) -> Iterator[dict[str, Any]]:
     kind = store.note("credit")
     for body in store.results(EPISODE):
         found = kind and store.result(Job(kind, body["episode"]["id"]))[0]
-        if found:
+        if found and found.body["scores"] == body["episode"]["scores"]:  # not if it was scored since
             body["episode"]["credit"] = found.body["credit"]
         yield body
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import sqlite3
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -108,16 +109,22 @@ class Store:
     def put_result(self, job: Job, result: Result, failures: int = 0) -> None:
         error = result.error and result.error.encode(errors="backslashreplace").decode()
         row = (*job, failures + (error is not None), error, _encode(result.body))
-        self._run("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        # An update, unlike a replacement, keeps the row id by which a reader may be about to fetch it.
+        update = "failures = excluded.failures, error = excluded.error, body = excluded.body"
+        self._run(
+            f"INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (kind, key) DO UPDATE SET {update}", row
+        )
 
     def results(self, kind: str, *, by_cluster: bool = False) -> Iterator[Any]:
         """The bodies of one kind of result, in order, read as they are needed."""
         order = "cluster, position" if by_cluster else "position"
-        # Sorting row ids, not bodies, keeps the sort small.
-        rows = self._run(f"SELECT rowid FROM results WHERE kind = ? ORDER BY {order}", (kind,))
+        # The row ids are read at once, so that a slow reader holds no lock between results.
         with self._guard():
-            for row in rows:
-                yield json.loads(self._db.execute("SELECT body FROM results WHERE rowid = ?", row).fetchone()[0])
+            rows = self._db.execute(f"SELECT rowid FROM results WHERE kind = ? ORDER BY {order}", (kind,))
+            ids = array("q", (id for (id,) in rows))
+        for id in ids:
+            for (body,) in self._run("SELECT body FROM results WHERE rowid = ?", (id,)).fetchall():
+                yield json.loads(body)
 
     def position(self, kind: str, key: str) -> int:
         return int(self._run("SELECT position FROM results WHERE kind = ? AND key = ?", (kind, key)).fetchone()[0])
@@ -197,3 +204,5 @@ class Store:
             # A commit then survives a killed process without waiting for the disk.
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = NORMAL")
+            # A checkpoint does wait for the disk, and every episode in flight with it, so they are made rare.
+            self._db.execute("PRAGMA wal_autocheckpoint = 16000")

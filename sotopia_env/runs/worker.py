@@ -30,7 +30,7 @@ _USER_MODULE = "sotopia_env_user_"
 
 
 class Message(NamedTuple):
-    """`job`, `cancel` and `answer` go to a worker; `admit`, `settle`, `keep` and `end` go to the driver."""
+    """`job`, `cancel` and `answer` go to a worker; `admit`, `settle` and `end` go to the driver."""
 
     kind: str
     job: int
@@ -138,14 +138,11 @@ class _RemoteLedger:
     worker: Worker
     job: int
 
-    async def admit(self) -> None:
-        await self.worker._forward("admit", self.job)
+    async def admit(self, metered: bool, /) -> None:
+        await self.worker._forward("admit", self.job, metered)
 
     async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
         await self.worker._forward("settle", self.job, key, source, answer)
-
-    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
-        await self.worker._forward("keep", self.job, key, source, answer)
 
 
 class Link:
@@ -234,8 +231,8 @@ class _Account:
     known: dict[str, Any]
     unsettled: int = 0
 
-    async def admit(self) -> None:
-        await self.ledger.admit()
+    async def admit(self, metered: bool, /) -> None:
+        await self.ledger.admit(metered)
         self.unsettled += 1
 
     async def settle(self, key: str, source: str, answer: dict[str, Any] | None) -> None:
@@ -243,10 +240,6 @@ class _Account:
         await self.ledger.settle(key, source, answer)
         if answer is not None:
             self.known.setdefault(key, answer)
-
-    async def keep(self, key: str, source: str, answer: dict[str, Any]) -> None:
-        await self.ledger.keep(key, source, answer)
-        self.known.setdefault(key, answer)
 
     async def close(self) -> None:
         """Give back the places of calls that will never land."""

@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from sotopia_env.agents.user import is_opaque
 from sotopia_env.core.action import PASS
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError
@@ -40,7 +42,9 @@ class Crediting:
         """Who plays and judges rollouts. Any method or weights can reuse the rollouts of the same players."""
         judge = self.rollouts.judge
         agents = {seat: dict(agent.identity()) for seat, agent in self.rollouts.agents.items()}
-        return {"agents": agents, "judge": judge and judge.identity()}
+        players: dict[str, Any] = {"agents": agents, "judge": judge and judge.identity()}
+        # Paying again is better than taking the rollouts of a policy that has changed unseen.
+        return players | {"once": secrets.token_hex(8)} if any(map(is_opaque, agents.values())) else players
 
     def weights(self, episode: Episode) -> Weights:
         judge = self.rollouts.judge

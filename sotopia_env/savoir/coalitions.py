@@ -61,7 +61,9 @@ class Utterances:
         if agent not in episode.scenario.agents:
             raise InputError(unknown("agent", agent, episode.scenario.agents))
         self._episode, self._seat, self._replay = episode, SEATS[agent], replay
-        self._start = rules.start(episode.scenario, episode.seed, episode.max_turns)
+        # An imported log that just stops was scored as it stands, so its coalitions get no more time than it had.
+        limit = max(1, len(episode.turns)) if episode.stop_reason == "log_ended" else episode.max_turns
+        self._start = rules.start(episode.scenario, episode.seed, limit)
         self.turns: list[int] = []
         self._cues: list[tuple[Cue, int | None]] = []  # each with the player that it travels with
         state = self._start

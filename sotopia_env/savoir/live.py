@@ -8,7 +8,7 @@ from typing import Any
 
 from sotopia_env.core import rules
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import InputError, ModelError
+from sotopia_env.core.errors import InputError, ModelError, SotopiaError
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.models.blocking import wait
@@ -30,7 +30,12 @@ def with_credit(episode: Episode, crediting: Crediting, agents: Sequence[str] | 
 
     async def do(job: Job, work: Work, payload: Any) -> Result:
         async with slots:
-            return await work(payload, Session())
+            try:
+                return await work(payload, Session())
+            except SotopiaError:
+                raise
+            except Exception as error:  # from a user's policy, which fails its own rollout alone
+                return Result(None, f"a policy raised {type(error).__name__}: {error}")
 
     attribution = Attribution(episode, crediting, do)
     found = wait(attribution.credit(agents))

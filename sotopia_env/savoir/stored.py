@@ -58,7 +58,6 @@ def credit(
         settings = crediting.identity() | {"only": only and sorted(only)}
         kind = f"credit {digest(settings)}"
         store.put_note(kind, settings)
-        store.put_note("credit", kind)
         record_versions(store)
 
         async def main(runner: Runner) -> None:
@@ -66,12 +65,13 @@ def credit(
                 episode, credited = item
                 job = Job(kind, episode.id)
                 known, _ = store.result(job)
-                if known and not known.error and None not in known.body["credit"].values():
-                    return
-                attribution = Attribution(episode, crediting, runner.do)
-                found = await attribution.credit(credited)
-                body = {"credit": found, "rollouts": attribution.rollouts, "errors": Counter(attribution.errors)}
-                store.put_result(job, Result(body, next(iter(attribution.errors), None)))
+                if not (known and _is_final(known, episode)):
+                    attribution = Attribution(episode, crediting, runner.do)
+                    body: dict[str, Any] = {"credit": await attribution.credit(credited), "scores": episode.scores}
+                    body |= {"rollouts": attribution.rollouts, "errors": Counter(attribution.errors)}
+                    store.put_result(job, Result(body, next(iter(attribution.errors), None)))
+                if not runner.finished:  # only now, so that a command that fails outright hides no earlier credit
+                    store.put_note("credit", kind)
 
             # A few episodes at a time fill every slot with rollouts, and those of one episode share its prefixes.
             width = max(2, how.concurrency // 8) if chosen.name not in BY_RULE else None
@@ -79,6 +79,11 @@ def credit(
 
         models = [*crediting.rollouts.models, *([crediting.rater.model] if crediting.rater else [])]
         return _summary(store, kind, total, drive(store, how, main, total=total, unit="episodes", models=models))
+
+
+def _is_final(known: Result, episode: Episode) -> bool:
+    """Not if anything failed, or if the episode has been scored since."""
+    return not known.error and None not in known.body["credit"].values() and known.body["scores"] == episode.scores
 
 
 def _complete(store: Store, only: Sequence[str] | None) -> Iterator[tuple[Episode, list[str]]]:

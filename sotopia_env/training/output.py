@@ -96,7 +96,7 @@ def train(trainer: Any, output: Output) -> None:
     """Run a transformers `Trainer` from the folder's last checkpoint to its last step."""
     from transformers import PrinterCallback, TrainerCallback
 
-    from sotopia_env.models.local.loading import _no_progress_bar
+    from sotopia_env.models.local.loading import no_progress_bar
 
     class NoStepsLeft(Exception):
         """A `Trainer` that is resumed at its last step would take one more."""
@@ -130,7 +130,7 @@ def train(trainer: Any, output: Output) -> None:
         trainer.model.delete_adapter("ref")
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Watch())
-    with keeping_memory(), _no_progress_bar(), contextlib.suppress(NoStepsLeft):
+    with keeping_memory(), no_progress_bar(), contextlib.suppress(NoStepsLeft):
         trainer.train(resume_from_checkpoint=_last_checkpoint(output.folder))
 
 
@@ -138,7 +138,7 @@ def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dic
     """Write the whole model, with its adapter merged in, and the log. Returns the summary, with `findings` in it."""
     from importlib import metadata
 
-    from sotopia_env.models.local.loading import _no_progress_bar
+    from sotopia_env.models.local.loading import no_progress_bar
 
     model, history = trainer.accelerator.unwrap_model(trainer.model), trainer.state.log_history
     losses = [entry["loss"] for entry in history if "loss" in entry]
@@ -159,7 +159,7 @@ def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dic
         _write(output.folder / TRAINING_RECORD, record)  # No summary stands beside weights that are half written.
         whole = model.merge_and_unload() if hasattr(model, "merge_and_unload") else model
         whole.config.use_cache = True  # A trainer turns it off, and other tools would generate slowly.
-        with _no_progress_bar():
+        with no_progress_bar():
             whole.save_pretrained(output.folder)
         tokenizer.save_pretrained(output.folder)
         _write(output.folder / HISTORY, _plain(history))

@@ -104,7 +104,7 @@ def _load(base: Base, tuning: Tuning) -> tuple[Any, Any]:
     logging.set_verbosity_error()  # It would warn that the head is new.
     transformers.set_seed(tuning.seed)
     try:
-        with loading._no_progress_bar():
+        with loading.no_progress_bar():
             network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
                 base.source, revision=base.revision, num_labels=1, dtype=weights_dtype(tuning), output_loading_info=True
             )

@@ -80,10 +80,10 @@ class RewardModel:
         import torch
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-        from sotopia_env.models.local.loading import _no_progress_bar
+        from sotopia_env.models.local.loading import no_progress_bar
 
         self._tuning = Tuning(batch_size=batch_size, precision=precision)
-        with _no_progress_bar():
+        with no_progress_bar():
             model = AutoModelForSequenceClassification.from_pretrained(path, dtype="auto" if on_gpu() else "float32")
         self._model = model.to(torch.cuda.current_device() if on_gpu() else "cpu").requires_grad_(False)
         self._reader = Reader(AutoTokenizer.from_pretrained(path), record["summary"]["max_length"])

@@ -190,8 +190,8 @@ def load_policy(base: Base, tuning: Tuning) -> tuple[Any, Any]:
     from sotopia_env.models.local import cpu, loading
 
     try:
-        with loading._no_progress_bar():
-            model, tokenizer, _ = loading._read(base.source, base.revision, weights_dtype(tuning))
+        with loading.no_progress_bar():
+            model, tokenizer, _ = loading.read_model(base.source, base.revision, weights_dtype(tuning))
     except Exception as error:  # transformers and the hub raise a dozen unrelated types.
         raise cannot_load(base, error) from error
     if tokenizer.pad_token is None:

@@ -140,6 +140,7 @@ def test_a_cap_on_an_unknown_cost_is_refused(serve, tmp_path):
     with pytest.raises(InputError, match="input_price"):
         talk(server.model, tmp_path, max_cost=1, concurrency=1)
     assert len(server.requests) == 1
+    assert talk(f"{server.model}?input_price=1&output_price=1", tmp_path, max_cost=1)["complete"] == 6
 
 
 def test_the_request_rate_is_limited(serve, tmp_path):
@@ -218,3 +219,25 @@ def test_a_newer_format_is_refused(tmp_path):
     database.close()
     with pytest.raises(InputError, match=r"format 99.*Upgrade"):
         list(export(tmp_path))
+
+
+def test_a_slow_reader_does_not_hold_up_a_writer(tmp_path):
+    talk("scripted:random", tmp_path)
+    reader = export(tmp_path)
+    next(reader)
+    assert talk("scripted:random", tmp_path, episodes=8)["complete"] == 8
+    assert len(list(reader)) == 5
+
+
+def test_a_stopping_run_keeps_the_actions_in_flight_and_warns_of_what_it_cannot_compare(serve, tmp_path):
+    asked, partner = [], serve()
+
+    def slow(observation):
+        asked.append(observation["seed"])
+        time.sleep(0.3 * (len(asked) == 1))
+        return "Hi"
+
+    assert talk([slow, partner.model], tmp_path, max_calls=1)["stopped"]
+    with pytest.warns(UserWarning, match="cannot be compared"):
+        talk([slow, partner.model], tmp_path)
+    assert len(asked) == len(set(asked)) == 12

@@ -95,3 +95,8 @@ def test_the_whole_coalition_is_the_episode_and_any_other_plays_to_an_end(name, 
             for replay in ("keep_replies", "regenerate"):
                 value, _ = value_function(episode, agent, "scripted:random", replay)
                 assert value(frozenset(range(1, n, 2)), 7) == value(frozenset(range(1, n, 2)), 7)
+
+
+def test_the_coalitions_of_a_log_that_just_stops_get_no_more_turns_than_it_had():
+    log = dataclasses.replace(record(played(party(), "a0", "b0", "a1")), stop_reason="log_ended")
+    assert Utterances(log, "agent_0").history(frozenset()).state.setup.max_turns == 3

@@ -242,3 +242,31 @@ def test_regenerate_finds_a_planted_cause(tmp_path):
     planted.play(tmp_path, episodes=20)
     assert planted.found(tmp_path, replay="regenerate") >= 0.9
     assert planted.found(tmp_path, method="discounted") == 0
+
+
+@pytest.mark.parametrize("holding", [lambda word: {0: word}, lambda word: [word]], ids=["dict", "list"])
+def test_policies_that_differ_only_in_what_they_carry_share_no_rollouts(spoken, tmp_path, holding):
+    for word, empty in (("hm", 2), ("please", 8)):
+        credit(tmp_path, agents=lambda _, held=holding(word): held[0], budget=8)  # noqa: B008
+        assert credits(tmp_path)[0]["empty"] == empty
+
+
+def test_credit_follows_an_episode_that_was_scored_later(serve, tmp_path):
+    judge = serve(lambda _: "no idea")
+    settings = {"episodes": 1, "max_turns": 2, "judge": Judge(judge.model, "goal")}
+    run(party(), "scripted:conceder", tmp_path, **settings)
+    judge.reply = judging(lambda *_: 3)
+    credit(tmp_path, method="uniform")
+    judge.reply = judging(lambda *_: 8)
+    run(party(), "scripted:conceder", tmp_path, **settings)
+    assert "credit" not in next(export(tmp_path))
+    credit(tmp_path, method="uniform")
+    assert credits(tmp_path)[0]["values"] == [8]
+
+
+def test_a_command_that_fails_outright_hides_no_earlier_credit(serve, cli, tmp_path):
+    run("bargain", PLAYERS, tmp_path, episodes=2, max_turns=6)
+    credit(tmp_path)
+    before = credits(tmp_path)
+    cli("credit", tmp_path, "--agent", serve(lambda _: Status(404)).model, exits=2)
+    assert credits(tmp_path) == before

@@ -90,3 +90,17 @@ def test_an_open_scenario_needs_a_judge_and_failed_rollouts_raise(serve):
     player.reply = lambda _: "hm"
     env.score()
     assert (env.last()[1], env.last()[4]["credit"]["values"]) == (6, pytest.approx([6]))
+
+
+def test_a_policy_that_raises_once_loses_one_rollout():
+    faults = [ConnectionError("down")]
+
+    def shaky(observation):
+        if faults:
+            raise faults.pop()
+        return policy(PLAYER)(observation)
+
+    env = SavoirWrapper(sotopia_env.env(**GAME), shaky, only=["agent_0"])
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="ConnectionError"):
+        assert finish(env, policy(PLAYER))["agent_0"][1]["credit"]["failed"] == 1

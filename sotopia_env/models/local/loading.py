@@ -50,7 +50,7 @@ def load_weights(name: str, settings: Settings) -> Weights:
         key = (source, settings.revision, device, dtype)
         stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source)]
         if key not in _loaded or _loaded[key][0] != stamp:
-            with _no_progress_bar():
+            with no_progress_bar():
                 _loaded[key] = stamp, _load(key, name, source, settings.revision, device, dtype)
         return _loaded[key][1]
     except SotopiaError:
@@ -86,7 +86,7 @@ def _load(
 ) -> Weights:
     if dtype == "int8" and device.type != "cpu":
         raise FatalModelError(f"{name}: dtype=int8 is for the CPU. Add device=cpu, or use dtype=bfloat16.")
-    model, tokenizer, commit = _read(source, revision, torch.float32 if dtype == "int8" else getattr(torch, dtype))
+    model, tokenizer, commit = read_model(source, revision, torch.float32 if dtype == "int8" else getattr(torch, dtype))
     model.to(device).eval().requires_grad_(False)
     parameters, config = model.num_parameters(), model.config.get_text_config()
     batched = tuning.switch_to_packed(model)
@@ -94,7 +94,7 @@ def _load(
         if not (batched and tuning.switch_linears(model, cpu.Int8Linear)):
             raise FatalModelError(f"{name}: dtype=int8 cannot serve {type(model).__name__}. Use dtype=float32.")
     elif batched and cpu.has_onednn(device, model.dtype) and not tuning.switch_linears(model, cpu.PackedLinear):
-        model = _read(source, revision, model.dtype)[0].eval()
+        model = read_model(source, revision, model.dtype)[0].eval()
         batched = tuning.switch_to_packed(model)
     cpu.keep_freed_memory()
     ends = end_tokens(model, tokenizer)
@@ -112,7 +112,7 @@ def _load(
     )
 
 
-def _read(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
+def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
     """The model, with any adapter merged in, its tokenizer and its commit."""
 
     def find(file: str) -> str | None:
@@ -127,7 +127,7 @@ def _read(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, A
     if adapter := find("adapter_config.json"):
         peft = require("peft", "train")
         base = json.loads(Path(adapter).read_text(encoding="utf-8"))
-        model, tokenizer, base_commit = _read(base["base_model_name_or_path"], base.get("revision"), dtype)
+        model, tokenizer, base_commit = read_model(base["base_model_name_or_path"], base.get("revision"), dtype)
         # Without low_cpu_mem_usage, PEFT first fills the adapter from the global random generator.
         model = peft.PeftModel.from_pretrained(
             model, source, revision=revision, low_cpu_mem_usage=True, torch_device="cpu"
@@ -163,7 +163,7 @@ def _files(source: str) -> list[Path]:
 
 
 @contextlib.contextmanager
-def _no_progress_bar() -> Iterator[None]:
+def no_progress_bar() -> Iterator[None]:
     """Hide "Loading weights", which would tear a live display. A download still shows, on standard error."""
     logging: Any = transformers.utils.logging
     previous = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
