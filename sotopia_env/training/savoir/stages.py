@@ -88,7 +88,7 @@ class _Stages:
         return {"exam": exam.name, "partner": partner} | compare(runs, groups, self.recipe.weights, partner == SELF)
 
     def _play(self, stage: str, scenario: Any, agents: list[str], **settings: Any) -> None:
-        common = {"judge": self.recipe.judge, "max_turns": self.recipe.max_turns} | self.running
+        common: dict[str, Any] = {"judge": self.recipe.judge, "max_turns": self.recipe.max_turns} | self.running
         self._stage(stage, lambda: run(scenario, agents, self.out / stage, **settings, **common))
 
     def _credit(self, method: str, played: Path) -> None:
