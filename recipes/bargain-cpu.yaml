@@ -1,4 +1,4 @@
-# SmolLM2-135M learns to bargain, on two CPU cores. docs/training.md has the results.
+# SmolLM2-135M at bargain, on two CPU cores. With these settings GRPO does not beat SFT: see docs/training.md.
 format: 1
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 prompt: compact
@@ -18,9 +18,9 @@ credit:
   agents: ["scripted:conceder", "scripted:reciprocator"]
   budget: 32
 
-sft: {top: 0.5, max_steps: 32, batch_size: 8, learning_rate: 0.001}
+sft: {top: 0.5, max_steps: 20, batch_size: 8, learning_rate: 0.001}
 reward: {model: sentence-transformers/all-MiniLM-L6-v2, lora: 0, learning_rate: 0.00005, schedule: linear, epochs: 1, batch_size: 16}
-grpo: {seeds: [0, 1], max_steps: 30, group: 8, batch_size: 16, learning_rate: 0.0004, beta: 0.02}
+grpo: {seeds: [0, 1], max_steps: 16, group: 8, batch_size: 16, learning_rate: 0.0004, beta: 0.02}
 
 evaluate:
   exams: [{scenario: bargain, split: test, episodes: 208}]

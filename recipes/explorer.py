@@ -1,26 +1,22 @@
-"""A scripted bargainer that mixes good and bad tactics at random, so that credit has something to tell apart."""
+"""A scripted bargainer that mixes good and bad tactics at random, so that credit has something to tell apart.
+
+A small model cannot compare prices, so its offers often lose money. So do this one's, or the reward model would
+never learn what an offer risks.
+"""
 
 from random import Random
 from typing import Any
 
-OFFERS = ("How about ${price}?", "I can do ${price}.", "Let us say ${price}.")
-# What it may add to a move, and how often.
-REMARKS = {
-    "": 55,
-    "My limit is ${limit}.": 15,
-    "Take it or leave it.": 10,
-    "Nice weather today.": 10,
-    "I like you.": 10,
-}
+# What it says, and how often.
+REMARKS = {"My limit is ${limit}.": 4, "Take it or leave it.": 2, "Nice weather today.": 2, "What do you say?": 2}
 
 
 def act(observation: dict[str, Any]) -> dict[str, Any]:
     rng, game = Random(observation["seed"]), observation["game"]
-    prices, limit, theirs = observation["move_fields"]["offer"]["price"], game["limit"], game["their_offer"]
-    sign, best = (1, prices["max"]) if game["role"] == "seller" else (-1, prices["min"])
+    limit, theirs, sign = game["limit"], game["their_offer"], 1 if game["role"] == "seller" else -1
+    if theirs is not None and rng.random() < (0.6 if sign * (theirs - limit) > 0 else 0.2):
+        return {"text": "It is a deal.", "move": {"kind": "accept"}}
     (remark,) = rng.choices(list(REMARKS), list(REMARKS.values()))
-    remark = remark.format(limit=limit)
-    if theirs is not None and rng.random() < (0.5 if sign * (theirs - limit) > 0 else 0.05):
-        return {"text": remark or "It is a deal.", "move": {"kind": "accept"}}
-    price = round(limit + (best - limit) * rng.uniform(0.05, 1))
-    return {"text": remark or rng.choice(OFFERS).format(price=price), "move": {"kind": "offer", "price": price}}
+    prices = observation["move_fields"]["offer"]["price"]
+    offer = {"kind": "offer", "price": rng.randint(prices["min"], prices["max"])}
+    return {"text": remark.format(limit=limit), "move": offer if rng.random() < 0.5 else None}
