@@ -18,7 +18,7 @@ from sotopia_env.core.state import State
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.session import Session, together
-from sotopia_env.runs.play import act
+from sotopia_env.runs.play import advance
 from sotopia_env.scenarios.library import load_scenarios
 
 
@@ -106,11 +106,7 @@ class BatchedEnv:
             while not table.state.stop_reason:
                 if table.asked() and not chosen:
                     return table
-                state = table.state
-                theirs = [seat for seat in rules.to_act(state) if seat in table.partners]
-                replies = await together(act(table.partners[seat], state, seat) for seat in theirs)
-                actions = chosen | dict(zip(theirs, map(as_action, replies), strict=True))
-                table, chosen = replace(table, state=rules.play_round(state, actions)), {}
+                table, chosen = replace(table, state=await advance(table.state, table.partners, chosen)), {}
         except FatalModelError:
             raise
         except ModelError as failure:

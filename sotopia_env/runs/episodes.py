@@ -19,7 +19,7 @@ from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session
 from sotopia_env.runs.options import Options
-from sotopia_env.runs.play import play_out, start_policies
+from sotopia_env.runs.play import models_of, play_out, start_policies
 from sotopia_env.runs.records import EPISODE, Folder, episode_job, episode_result, run_settings, stored_episodes
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import claim
@@ -45,8 +45,7 @@ class Match:
 
     @property
     def models(self) -> list[Model]:
-        played = [model for agent in self.agents.values() for model in agent.models]
-        return [*played, *(self.judge.models if self.judge else ())]
+        return models_of(self.agents, self.judge)
 
 
 def run(

@@ -6,12 +6,17 @@ from typing import Any
 
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core import rules
-from sotopia_env.core.action import as_action
+from sotopia_env.core.action import Action, as_action
 from sotopia_env.core.errors import FatalModelError, ModelError, PolicyError
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.state import State
+from sotopia_env.judges.judge import Judge
+from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session, together
+
+Policies = list[Policy] | Mapping[int, Policy]
+"""By seat."""
 
 
 def start_policies(agents: Mapping[str, Agent], state: State, session: Session) -> list[Policy]:
@@ -19,14 +24,16 @@ def start_policies(agents: Mapping[str, Agent], state: State, session: Session) 
     return [agents[agent].start(session) for agent in state.setup.scenario.agents]
 
 
-async def advance(state: State, policies: list[Policy]) -> State:
-    """The state after the next turn, or the next simultaneous round."""
-    seats = rules.to_act(state)
-    if len(seats) == 1:
-        return rules.step(state, as_action(await act(policies[seats[0]], state, seats[0])))
-    for action in await together([act(policies[seat], state, seat) for seat in seats]):
-        state = rules.step(state, as_action(action))
-    return state
+def models_of(agents: Mapping[str, Agent], judge: Judge | None) -> list[Model]:
+    """Every model that playing and judging may call."""
+    return [*(model for agent in agents.values() for model in agent.models), *(judge.models if judge else ())]
+
+
+async def advance(state: State, policies: Policies, given: Mapping[int, Action] = {}) -> State:
+    """The state after the next turn, or the next simultaneous round. A seat whose action is `given` is not asked."""
+    asked = [seat for seat in rules.to_act(state) if seat not in given]
+    replies = await together([act(policies[seat], state, seat) for seat in asked]) if asked else []
+    return rules.play_round(state, {**given, **dict(zip(asked, map(as_action, replies), strict=True))})
 
 
 async def play_out(

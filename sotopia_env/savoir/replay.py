@@ -10,7 +10,6 @@ from typing import Any
 from sotopia_env.agents.catalog import Seating, seat_agents
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core import rules
-from sotopia_env.core.action import as_action
 from sotopia_env.core.episode import Episode, record
 from sotopia_env.core.errors import FatalModelError, InputError, ModelError, PolicyError, unknown
 from sotopia_env.core.seeds import derive
@@ -19,8 +18,8 @@ from sotopia_env.judges.dimensions import key_of
 from sotopia_env.judges.judge import Judge
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.model import Model
-from sotopia_env.models.session import Session, together
-from sotopia_env.runs.play import act, play_out, start_policies
+from sotopia_env.models.session import Session
+from sotopia_env.runs.play import advance, models_of, play_out, start_policies
 from sotopia_env.runs.store import Result
 from sotopia_env.savoir.coalitions import KEEP_REPLIES, Cue, History, Utterances, action_for, by_seat
 
@@ -59,16 +58,13 @@ class Rollouts:
 
     @property
     def models(self) -> list[Model]:
-        played = [model for agent in self.agents.values() for model in agent.models]
-        return [*played, *(self.judge.models if self.judge else ())]
+        return models_of(self.agents, self.judge)
 
 
 async def _play_kept(state: State, queues: Mapping[int, deque[Cue]], policies: list[Policy]) -> State:
     while not state.stop_reason and any(queues.values()):
-        actions = {seat: action_for(state, queues[seat].popleft()) for seat in rules.to_act(state) if queues.get(seat)}
-        free = [seat for seat in rules.to_act(state) if seat not in actions]
-        replies = await together(act(policies[seat], state, seat) for seat in free) if free else []
-        state = rules.play_round(state, actions | dict(zip(free, map(as_action, replies), strict=True)))
+        kept = {seat: action_for(state, queues[seat].popleft()) for seat in rules.to_act(state) if queues.get(seat)}
+        state = await advance(state, policies, kept)
     return state
 
 

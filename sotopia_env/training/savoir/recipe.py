@@ -17,10 +17,10 @@ from sotopia_env.savoir.methods import METHODS, Method
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.scenarios.sequences import Scenarios
+from sotopia_env.training.grpo.partners import SELF
 from sotopia_env.training.tuning import Base, Tuning
 
 FORMAT = 1
-SELF = "self"
 _TOP = ("format", "model", "prompt", "max_turns", "max_tokens", "only", "judge", "dimensions", "weights", "running")
 _STAGES = ("play", "credit", "sft", "reward", "grpo", "evaluate")
 _TUNING = tuple(Tuning.__dataclass_fields__)

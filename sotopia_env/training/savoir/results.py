@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from sotopia_env.core.action import INVALID
 from sotopia_env.runs.records import cluster_of, read_episodes
 from sotopia_env.savoir.replay import Weights, scores_of, utility
 from sotopia_env.stats.means import ClusteredMean, Estimate
@@ -68,7 +67,7 @@ def _read(folder: Path, weights: Weights, self_play: bool) -> _Showing:
         for turn in episode.turns if episode.scenario.game else ():
             if turn["agent"] in seats:
                 showing.legal += "move" in turn
-                showing.illegal += "error" in turn or turn["type"] == INVALID
+                showing.illegal += "error" in turn
     return showing
 
 

@@ -16,9 +16,10 @@ from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
 from sotopia_env.savoir.stored import credit
 from sotopia_env.training.grpo import train_grpo
+from sotopia_env.training.grpo.partners import SELF
 from sotopia_env.training.output import HISTORY
 from sotopia_env.training.reward import train_reward_model
-from sotopia_env.training.savoir.recipe import SELF, Exam, Recipe, read_recipe
+from sotopia_env.training.savoir.recipe import Exam, Recipe, read_recipe
 from sotopia_env.training.savoir.results import compare
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.tuning import require_training
