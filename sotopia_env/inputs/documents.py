@@ -118,7 +118,10 @@ class Node:
 
 def read_document(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Node:
     """A file's content. Several JSON values, or several YAML documents, come as one list. Raises `InputError`."""
-    file, text = os.fspath(path), read_text(path, max_bytes=max_bytes)
+    return parse_document(read_text(path, max_bytes=max_bytes), os.fspath(path))
+
+
+def parse_document(text: str, file: str) -> Node:
     try:
         value, lines = parse(text)
     except Fault as fault:
@@ -129,7 +132,10 @@ def read_document(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -
 
 def read_text(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> str:
     """A UTF-8, UTF-16 or UTF-32 file's text, without its BOM, and with each line ended by a line feed."""
-    data = read_bytes(path, max_bytes=max_bytes)
+    return decode_text(read_bytes(path, max_bytes=max_bytes), path)
+
+
+def decode_text(data: bytes, path: str | os.PathLike[str]) -> str:
     encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)
