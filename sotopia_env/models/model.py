@@ -71,7 +71,7 @@ def without_incidentals(spec: str) -> str:
 
 def load_model(spec: str) -> Model:
     name, settings = expand(spec)
-    for only_for_agents in ("label", "prompt", "constrain"):
+    for only_for_agents in ("label", "prompt", "constrain", "think", "thought", "votes"):
         settings.pop(only_for_agents, None)
     return build_model(name, settings)
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Protocol, TypeVar
 
-from sotopia_env.core.errors import ModelError, RunStopped
+from sotopia_env.core.errors import FatalModelError, ModelError, RunStopped
 from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import Model
 from sotopia_env.models.reasoning import without_reasoning
@@ -64,9 +64,24 @@ class Session:
             pattern,
             settings.logprobs,
         )
-        key = digest(model.name, settings.revision, settings.dtype, request) if self.ledger else ""
+        return without_reasoning(await self._call(model, request))
+
+    async def likelihood(self, model: Model, messages: Sequence[Message], text: str) -> Reply:
+        """A reply whose `logprobs` are those of each token of `text`, as the start of the assistant's turn.
+
+        They are at temperature 1, with no mask and no end-of-turn token. Texts that are scored together after one
+        prompt read that prompt once.
+        """
+        if not model.local:
+            raise FatalModelError(
+                f"{model.name}: only an hf: model gives the likelihood of a text. Score this model by generation."
+            )
+        return await self._call(model, Request(messages, 0, 1.0, logprobs=model.settings.logprobs, given=text))
+
+    async def _call(self, model: Model, request: Request) -> Reply:
+        key = digest(model.name, model.settings.revision, model.settings.dtype, request) if self.ledger else ""
         known = self.known.get(key)
-        return without_reasoning(Reply(**known) if known else await self._insist(model, request, key))
+        return Reply(**known) if known else await self._insist(model, request, key)
 
     async def _insist(self, model: Model, request: Request, key: str) -> Reply:
         attempt = 0

@@ -49,6 +49,8 @@ class Request:
     pattern: str | None = None
     """A regular expression for the whole reply. Only the local back end enforces it."""
     logprobs: bool = False
+    given: str | None = None
+    """Text to score as the start of the reply, in place of writing one. Only the local back end takes it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,19 +25,26 @@ def table_shape(config: Any, rows: int, length: int) -> tuple[int, ...]:
     return rows, config.num_hidden_layers, 2, heads, length, features
 
 
-def forward(model: Any, table: torch.Tensor, starts: Sequence[int], chunks: Sequence[Sequence[int]]) -> torch.Tensor:
-    """Row i of `table` holds `starts[i]` tokens and reads `chunks[i]`. Gives the logits after each chunk."""
+def forward(
+    model: Any, table: torch.Tensor, starts: Sequence[int], chunks: Sequence[Sequence[int]], wanted: Sequence[int]
+) -> torch.Tensor:
+    """Row i of `table` holds `starts[i]` tokens and reads `chunks[i]`.
+
+    Gives the logits after each of the last `wanted[i]` tokens of each chunk, end to end.
+    """
     step = _Step(table, starts, [len(chunk) for chunk in chunks])
+    ends = itertools.accumulate(map(len, chunks))
+    kept = [place for end, count in zip(ends, wanted, strict=True) for place in range(end - count, end)]
     output = model(
         input_ids=torch.tensor([list(itertools.chain(*chunks))], device=table.device),
         position_ids=step.positions[None],
-        logits_to_keep=step.lasts,
+        logits_to_keep=torch.tensor(kept or [0], device=table.device),  # oneDNN refuses an empty input.
         use_cache=False,
         packed_step=step,
     )
     if step.layer != table.shape[1]:
         raise NotImplementedError("some layers do not use the attention function")
-    logits: torch.Tensor = output.logits[0]
+    logits: torch.Tensor = output.logits[0, : len(kept)]
     return logits
 
 
@@ -52,7 +59,7 @@ class _Step:
         self.read = cpu.attend if table.dtype == torch.float32 and cpu.has_onednn(device, table.dtype) else _attend
         self.rows = torch.tensor([row for row, count in enumerate(counts) for _ in range(count)], device=device)
         self.positions = torch.tensor(list(itertools.chain(*map(range, starts, ends))), device=device)
-        self.lasts = torch.tensor(offsets[1:], device=device) - 1
+        lasts = torch.tensor(offsets[1:], device=device) - 1
 
         def mask(positions: torch.Tensor, length: int) -> torch.Tensor:
             later = torch.arange(length, device=device) > positions[:, None]
@@ -69,7 +76,7 @@ class _Step:
         self.writers = None
         if single:
             rows, length = slice(single[0], single[-1] + 1), max(ends[row] for row in single)
-            self.writers = rows, self.lasts[rows], length, mask(self.positions[self.lasts[rows]], length)[:, None, None]
+            self.writers = rows, lasts[rows], length, mask(self.positions[lasts[rows]], length)[:, None, None]
 
     def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float) -> torch.Tensor:
         """Takes (token, head, feature) and gives the same."""

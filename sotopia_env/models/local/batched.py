@@ -29,7 +29,7 @@ class BatchedDecoder:
 
     def admit(self, draft: Draft, expected: int) -> bool:
         """Give `draft` a row, unless it had better wait for a prefix that is being read."""
-        wanted = draft.tokens[:-1]  # The last token is always read, for its logits.
+        wanted = draft.tokens[: draft.asks_at]
         blocks = self.prefixes.find(wanted)
         known, source = len(blocks) * BLOCK, None
         coming = 0
@@ -53,12 +53,15 @@ class BatchedDecoder:
         return True
 
     def step(self) -> list[tuple[Draft, torch.Tensor]]:
-        """One forward pass. Gives the next token's logits for each draft that is now read to its end."""
+        """One forward pass. Gives, in order, the logits that each draft wants of the tokens that were read."""
+        starts = [draft.read for draft in self.running]
         chunks = [draft.tokens[draft.read : draft.read + STEP_TOKENS] for draft in self.running]
-        logits = attention.forward(self._model, self._table, [draft.read for draft in self.running], chunks).cpu()
         for draft, chunk in zip(self.running, chunks, strict=True):
             draft.read += len(chunk)
-        return [(draft, logits[row]) for row, draft in enumerate(self.running) if draft.read == len(draft.tokens)]
+        wanted = [max(0, draft.read - draft.asks_at) for draft in self.running]
+        logits = attention.forward(self._model, self._table, starts, chunks, wanted).cpu()
+        askers = [draft for draft, count in zip(self.running, wanted, strict=True) for _ in range(count)]
+        return list(zip(askers, logits, strict=True))
 
     def release(self, drafts: Sequence[Draft], *, sound: bool) -> None:
         # From the last row up, so that no row is moved only to be dropped.

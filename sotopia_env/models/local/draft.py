@@ -1,7 +1,7 @@
-"""A reply while it is being written."""
+"""A reply while it is being written, or a given one while it is being scored."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 
 import torch
@@ -36,6 +36,15 @@ class Draft:
         self._allowed: torch.Tensor | None = None
         self._take_forced()
 
+    @property
+    def asks_at(self) -> int:
+        """The place of the first token whose logits are still wanted. It must be read, even if its keys are kept."""
+        return len(self.prompt) + len(self.logprobs) - 1
+
+    @property
+    def reply_ids(self) -> list[int]:
+        return self.tokens[len(self.prompt) :]
+
     def extend(self, logits: torch.Tensor) -> None:
         """Sample the next token, and add any that the pattern then forces."""
         request = self.request
@@ -44,9 +53,7 @@ class Draft:
             token = draw(logprobs, request.seed, len(self.logprobs))
         else:
             token = int(logprobs.numpy().argmax())
-        if not math.isfinite(logprob := float(logprobs[token])):
-            raise ModelError("the model's logits are not finite. Try dtype=float32, or check the checkpoint.")
-        self._append(token, logprob)
+        self._append(token, _finite(logprobs[token]))
         self._take_forced()
 
     def _take_forced(self) -> None:
@@ -67,3 +74,28 @@ class Draft:
             self.finish = "length"
         elif self._cursor:
             self._cursor.advance(token)
+
+
+class GivenDraft(Draft):
+    """Its tokens are known beforehand, so one pass can read them all."""
+
+    def __init__(self, request: Request, prompt: list[int], given: Sequence[int], reply: Future[Reply]) -> None:
+        super().__init__(request, prompt, len(given), (), None, reply)
+        self._given = list(given)
+        self.tokens += self._given[:-1]  # Nothing follows the last, so it need not be read.
+
+    @property
+    def reply_ids(self) -> list[int]:
+        return self._given
+
+    def extend(self, logits: torch.Tensor) -> None:
+        """Score the next token."""
+        self.logprobs.append(_finite(log_probabilities(logits, 1.0)[self._given[len(self.logprobs)]]))
+        if len(self.logprobs) == len(self._given):
+            self.finish = "length"
+
+
+def _finite(logprob: torch.Tensor) -> float:
+    if not math.isfinite(logprob):
+        raise ModelError("the model's logits are not finite. Try dtype=float32, or check the checkpoint.")
+    return float(logprob)

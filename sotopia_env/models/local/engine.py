@@ -12,7 +12,7 @@ from sotopia_env.core.errors import FatalModelError, ModelError
 from sotopia_env.models.local import worker
 from sotopia_env.models.local.backend import fail
 from sotopia_env.models.local.batched import BatchedDecoder
-from sotopia_env.models.local.draft import Draft
+from sotopia_env.models.local.draft import Draft, GivenDraft
 from sotopia_env.models.local.loading import Weights, load_weights
 from sotopia_env.models.local.plain import PlainDecoder
 from sotopia_env.models.types import ContextOverflow, Reply, Request, Settings
@@ -48,18 +48,11 @@ class Engine:
         self._busy = False
 
     def submit(self, request: Request, context: int | None, reply: Future[Reply]) -> None:
-        weights = self.weights
-        max_tokens = DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens
-        if max_tokens < 1 or not 0 <= request.temperature < math.inf:
-            raise ModelError("max_tokens must be at least 1, and temperature at least 0")
-        prompt = weights.encode(request.messages)
-        room = min(filter(None, (context, weights.context)), default=math.inf)
-        if len(prompt) + max_tokens > room:
-            raise ContextOverflow(
-                f"{len(prompt)} prompt tokens and {max_tokens} for the reply do not fit in a context of {room}"
-            )
-        cursor = None if request.pattern is None else weights.patterns.start(request.pattern)
-        draft = Draft(request, prompt, max_tokens, weights.ends, cursor, reply)
+        draft = self._begin(request, reply)
+        room = min(filter(None, (context, self.weights.context)), default=math.inf)
+        if draft.limit > room:
+            read, written = len(draft.prompt), draft.limit - len(draft.prompt)
+            raise ContextOverflow(f"{read} prompt tokens and {written} for the reply do not fit in a context of {room}")
         if draft.finish:
             self._answer(draft)
             return
@@ -69,6 +62,19 @@ class Engine:
             if self._idle:
                 self._idle.cancel()
             worker.post(self._turn)
+
+    def _begin(self, request: Request, reply: Future[Reply]) -> Draft:
+        weights = self.weights
+        prompt = weights.encode(request.messages)
+        if request.given is not None:
+            if not request.given or not (given := weights.encode.reply(request.given)):
+                raise ModelError("the text to score is empty, so it has no likelihood")
+            return GivenDraft(request, prompt, given, reply)
+        max_tokens = DEFAULT_MAX_TOKENS if request.max_tokens is None else request.max_tokens
+        if max_tokens < 1 or not 0 <= request.temperature < math.inf:
+            raise ModelError("max_tokens must be at least 1, and temperature at least 0")
+        cursor = None if request.pattern is None else weights.patterns.start(request.pattern)
+        return Draft(request, prompt, max_tokens, weights.ends, cursor, reply)
 
     def _turn(self) -> None:
         """One step, and then to the back of the worker's queue, behind new requests and other models."""
@@ -93,7 +99,8 @@ class Engine:
             return
         for draft, logits in decoder.step():
             try:
-                draft.extend(logits)
+                if draft in decoder.running:  # A given reply has many logits in a step, and may fail at any.
+                    draft.extend(logits)
             except ModelError as error:
                 fail(draft.reply, error)
                 decoder.release([draft], sound=False)
@@ -136,9 +143,9 @@ class Engine:
             self.decoder.clear()
 
     def _answer(self, draft: Draft) -> None:
-        tokens = draft.tokens[len(draft.prompt) :]
+        tokens = draft.reply_ids
         spoken = tokens[:-1] if draft.finish == "stop" else tokens
-        keep = draft.request.logprobs
+        keep = draft.request.logprobs or draft.request.given is not None
         reply = Reply(
             text=self.weights.tokenizer.decode(spoken, clean_up_tokenization_spaces=False),
             finish=str(draft.finish),
@@ -146,7 +153,7 @@ class Engine:
             completion_tokens=len(tokens),
             cost=0.0,
             model=self.weights.version,
-            prompt_ids=tuple(draft.prompt) if keep else None,
+            prompt_ids=tuple(draft.prompt) if draft.request.logprobs else None,
             token_ids=tuple(tokens) if keep else None,
             logprobs=tuple(draft.logprobs) if keep else None,
         )

@@ -29,7 +29,7 @@ class PlainDecoder:
     def step(self) -> list[tuple[Draft, torch.Tensor]]:
         (draft,) = self.running
         # As `generate` does: the prompt whole, then a token at a time, which is all that some recurrent layers take.
-        start, end = (draft.read, draft.read + 1) if self._cache else (0, len(draft.tokens))
+        start, end = (draft.read, draft.read + 1) if self._cache else (0, draft.asks_at + 1)
         device = self._model.device
         optional = {"logits_to_keep": 1, "position_ids": torch.arange(start, end, device=device)[None]}
         output = self._model(
@@ -40,7 +40,7 @@ class PlainDecoder:
         )
         self._cache = {name: output[name] for name in _CACHE_NAMES if name in output and name in self._takes}
         draft.read = end
-        return [(draft, output.logits[0, -1].cpu())] if end == len(draft.tokens) else []
+        return [(draft, output.logits[0, -1].cpu())] if end > draft.asks_at else []
 
     def release(self, drafts: Sequence[Draft], *, sound: bool) -> None:
         if drafts:

@@ -51,6 +51,12 @@ class ChatEncoder:
                 ids.append(id_)
         return ids
 
+    def reply(self, text: str) -> list[int]:
+        """The tokens of `text` as the assistant's reply, with no end-of-turn token."""
+        return list(
+            self._tokenizer.encode(_text(text), add_special_tokens=False, split_special_tokens=True, verbose=False)
+        )
+
     def _render(self, messages: list[Message]) -> str:
         refusal = None
         for chat in (messages, _alternating(messages))[0 if self._shows_system else 1 :]:

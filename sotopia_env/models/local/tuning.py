@@ -49,8 +49,8 @@ def _trial(model: Any) -> torch.Tensor:
     """The logits after two sequences, read in two steps that between them use every branch of the attention."""
     shape = attention.table_shape(model.config, 2, len(_FIRST))
     table = torch.zeros(shape, dtype=model.dtype, device=model.device)
-    attention.forward(model, table, [0, 0], [_FIRST[:-1], _SECOND[:2]])
-    return attention.forward(model, table, [len(_FIRST) - 1, 2], [_FIRST[-1:], _SECOND[2:]])
+    attention.forward(model, table, [0, 0], [_FIRST[:-1], _SECOND[:2]], [0, 0])
+    return attention.forward(model, table, [len(_FIRST) - 1, 2], [_FIRST[-1:], _SECOND[2:]], [1, 1])
 
 
 def _check_configuration(model: Any) -> None:

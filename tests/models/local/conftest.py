@@ -13,3 +13,18 @@ def tokenizer(tiny):
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(tiny)
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """For each forward pass, how many tokens each row read."""
+    from sotopia_env.models.local import attention
+
+    seen, forward = [], attention.forward
+
+    def watched(model, table, starts, chunks, *rest):
+        seen.append([len(chunk) for chunk in chunks])
+        return forward(model, table, starts, chunks, *rest)
+
+    monkeypatch.setattr(attention, "forward", watched)
+    return seen

@@ -8,19 +8,6 @@ from tests.models.local.asking import ask, counting, generated, request
 from tests.tiny_model import SMOLLM, make_tiny_model
 
 
-@pytest.fixture
-def passes(monkeypatch):
-    """For each forward pass, how many tokens each row read."""
-    seen, forward = [], attention.forward
-
-    def watched(model, table, starts, chunks):
-        seen.append([len(chunk) for chunk in chunks])
-        return forward(model, table, starts, chunks)
-
-    monkeypatch.setattr(attention, "forward", watched)
-    return seen
-
-
 def loaded(name, **settings):
     backend = LocalBackend(str(name), Settings(device="cpu", **settings))
     backend.load()
@@ -116,10 +103,10 @@ def test_a_request_that_breaks_a_step_fails_alone(tiny, tokenizer, monkeypatch):
     good = [request(f"good {n}", n, 1.0, max_tokens=30) for n in range(2)]
     expected = ask(backend, *good)
 
-    def fragile(model, table, starts, chunks):
+    def fragile(model, table, starts, chunks, *rest):
         if any(poison in chunk for chunk in chunks):
             raise RuntimeError("out of memory")
-        return forward(model, table, starts, chunks)
+        return forward(model, table, starts, chunks, *rest)
 
     monkeypatch.setattr(attention, "forward", fragile)
     one, bad, two = ask(backend, good[0], request("a poison"), good[1], return_exceptions=True)
