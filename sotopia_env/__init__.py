@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sotopia_env.core.scenario import Character, Scenario
     from sotopia_env.envs.batched import BatchedEnv
     from sotopia_env.envs.make import env, parallel_env
+    from sotopia_env.envs.numeric.wrappers import numeric
     from sotopia_env.judges.dimensions import Dimension
     from sotopia_env.judges.judge import Judge
     from sotopia_env.runs.episodes import import_run, judge_run, run
@@ -39,6 +40,7 @@ __all__ = [
     "import_run",
     "judge_run",
     "load_scenarios",
+    "numeric",
     "parallel_env",
     "policy",
     "read_episodes",
@@ -57,6 +59,7 @@ _HOMES = {
     "core.scenario": ("Character", "Scenario"),
     "envs.batched": ("BatchedEnv",),
     "envs.make": ("env", "parallel_env"),
+    "envs.numeric.wrappers": ("numeric",),
     "judges.dimensions": ("Dimension",),
     "judges.judge": ("Judge",),
     "runs.episodes": ("import_run", "judge_run", "run"),
