@@ -1,28 +1,27 @@
 """An agent that is a language model."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sotopia_env.agents.pattern import reply_pattern
-from sotopia_env.agents.prompt import PROMPTS, Style, chat
-from sotopia_env.agents.reply import read_reply
+from sotopia_env.agents.case import LOCAL_MAX_TOKENS, TEMPERATURE, Case, Decision, Mind, take_turn
+from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.agents.thinking import THINKING, Think, wording
 from sotopia_env.agents.types import Agent, Policy
-from sotopia_env.core.action import INVALID
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.observation import Observation
+from sotopia_env.core.seeds import draw
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.models.model import Model, build_model
-from sotopia_env.models.session import Session
-from sotopia_env.models.types import ContextOverflow, Reply, Settings
+from sotopia_env.models.session import Session, together
+from sotopia_env.models.types import Reply, Settings
 
-TEMPERATURE = 1.0
-LOCAL_MAX_TOKENS = 96
 TRAINING_RECORD = "training.json"
-_OWN_SETTINGS = ("prompt", "constrain")
+VOTING_TEMPERATURE = 0.7
+"""Where a case asks for 0, at which every vote would be the same."""
 
 
 @dataclass(frozen=True)
@@ -30,67 +29,88 @@ class Speaker:
     model: Model
     prompt: Style = "full"
     constrain: bool = True
-    """Whether a local model's reply must open with a legal tag in a game."""
+    """Whether a local model's reply must be well formed: a legal tag in a game, or one of a question's options."""
+    think: Think = "none"
+    thought: int | None = None
+    """The most characters that a local model may think."""
+    votes: int = 1
+    """With more than one, the decision that most replies share wins."""
 
-    def start(self, session: Session) -> Policy:
-        return partial(self.act, session)
+    def __post_init__(self) -> None:
+        for name, value in (("votes", self.votes), ("thought", self.thought)):
+            if value is not None and value < 1:
+                raise InputError(f"{self.model.name}: {name} is {value}. Give 1 or more.")
+        if self.thought and (self.think == "none" or not self.model.local):
+            raise InputError(f"{self.model.name}: thought limits an hf: model that has a think setting. Remove it.")
+        if self.votes > 1 and self.model.settings.temperature == 0:
+            raise InputError(f"{self.model.name}: at temperature 0 all votes are the same. Raise it, or remove votes.")
 
     def identity(self) -> dict[str, Any]:
-        local = {"max_tokens": LOCAL_MAX_TOKENS, "constrain": self.constrain} if self.model.local else {}
-        return {"temperature": TEMPERATURE, **local, **self.model.identity(), "prompt": PROMPTS[self.prompt]}
+        identity = ({"constrain": self.constrain} if self.model.local else {}) | self.model.identity()
+        if self.think != "none":
+            manner = THINKING[self.think]
+            identity |= {"think": manner.instruction, "thought": self.thought or manner.length}
+        return identity | ({"votes": self.votes} if self.votes > 1 else {})
 
-    async def act(self, session: Session, observation: Observation) -> dict[str, Any]:
-        reply, dropped = await self._ask(session, observation)
-        if reply.text is None:
-            action = {"type": INVALID, "text": "", "error": "the reply has no content"}
-        else:
-            action = read_reply(reply.text, observation)
-        notes = {
-            "finish": reply.finish != "stop" and reply.finish,
-            "dropped_turns": dropped,
-            "reasoning": reply.reasoning,
-            "prompt_ids": reply.prompt_ids and list(reply.prompt_ids),
-            "token_ids": reply.token_ids and list(reply.token_ids),
-            "logprobs": reply.logprobs and list(reply.logprobs),
-        }
-        return action | {"info": {name: note for name, note in notes.items() if note}}
+    async def decide(self, session: Session, case: Case) -> Decision:
+        messages, pattern, max_tokens = wording(case, self.think, self.thought)
+        local = self.model.local
 
-    async def _ask(self, session: Session, observation: Observation) -> tuple[Reply, int]:
-        """The reply, and how many of the oldest turns were left out to fit the context."""
-        local, turns, drop = self.model.local, len(observation["history"]), 0
-        while True:
-            try:
-                reply = await session.ask(
-                    self.model,
-                    chat(observation, self.prompt, drop=drop),
-                    observation["seed"],
-                    temperature=TEMPERATURE,
-                    max_tokens=LOCAL_MAX_TOKENS if local else None,
-                    pattern=reply_pattern(observation) if local and self.constrain else None,
-                )
-                return reply, drop
-            except ContextOverflow:
-                if drop == turns:
-                    raise
-                drop += max(1, (turns - drop) // 4)
+        def ask(seed: int, temperature: float) -> Awaitable[Reply]:
+            return session.ask(
+                self.model,
+                messages,
+                seed,
+                temperature=temperature,
+                max_tokens=max_tokens if local else None,
+                pattern=pattern if local and self.constrain else None,
+            )
+
+        if self.votes == 1:
+            return Decision(await ask(case.seed, case.temperature))
+        temperature = case.temperature or VOTING_TEMPERATURE
+        replies = await together(ask(draw(case.seed, vote), temperature) for vote in range(self.votes))
+        gists = [case.gist(reply.text or "") for reply in replies]
+        # A tie goes to the earliest, which favours no option.
+        leaders = Counter(gist for gist in gists if gist is not None).most_common(1)
+        winner = gists.index(leaders[0][0]) if leaders else 0
+        return Decision(replies[winner], {"votes": [reply.text for reply in replies]})
+
+
+def as_agent(mind: Mind, *models: Model) -> Agent:
+    """`models` are any that the mind calls besides its own."""
+    return Agent(partial(_start, mind), partial(_identity, mind), (mind.model, *models), mind=mind)
+
+
+def _start(mind: Mind, session: Session) -> Policy:
+    return partial(take_turn, mind, session)
+
+
+def _identity(mind: Mind) -> dict[str, Any]:
+    local = {"max_tokens": LOCAL_MAX_TOKENS} if mind.model.local else {}
+    return {"temperature": TEMPERATURE, **local, **mind.identity(), "prompt": PROMPTS[mind.prompt]}
 
 
 def load(name: str, settings: Mapping[str, str]) -> Agent:
-    known = (*_OWN_SETTINGS, "label", *Settings.__dataclass_fields__)
+    return as_agent(load_speaker(name, settings))
+
+
+def load_speaker(name: str, settings: Mapping[str, str]) -> Speaker:
+    own = Speaker.__dataclass_fields__.keys() - {"model"}
+    known = (*sorted(own), "label", *Settings.__dataclass_fields__)
     for key in settings.keys() - {*known, "key", "api_key", "apikey", "token"}:
         raise InputError(f"{build_model(name, {}).name}: {unknown('setting', key, known)}")
-    model = build_model(name, {key: value for key, value in settings.items() if key not in _OWN_SETTINGS})
-    own = {key: value for key, value in settings.items() if key in _OWN_SETTINGS}
-    if model.local and (style := trained_style(Path(model.name.removeprefix("hf:")).expanduser())):
-        own.setdefault("prompt", style)
-    speaker = Speaker(model, **read_settings(Speaker, own, name))
-    return Agent(speaker.start, speaker.identity, (model,))
+    model = build_model(name, {key: value for key, value in settings.items() if key not in own})
+    habits = trained_habits(Path(model.name.removeprefix("hf:")).expanduser()) if model.local else {}
+    given = habits | {key: value for key, value in settings.items() if key in own}
+    return Speaker(model, **read_settings(Speaker, given, name))
 
 
-def trained_style(folder: Path) -> str | None:
-    """The prompt style that a trainer recorded in this checkpoint, if one did."""
+def trained_habits(folder: Path) -> dict[str, str]:
+    """The `prompt` and `think` settings that a trainer recorded in this checkpoint, if one did."""
     try:
-        style: str | None = json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8"))["prompt"]
+        record = json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8"))
+        habits = {"prompt": record["prompt"], "think": record.get("settings", {}).get("think")}
     except (OSError, ValueError, TypeError, KeyError):
-        return None
-    return style
+        return {}
+    return {name: value for name, value in habits.items() if value}

@@ -15,16 +15,16 @@ def reply_pattern(observation: Observation) -> str | None:
     openings = [_move_pattern(kind, observation["move_fields"][kind]) for kind in observation["legal_moves"]]
     if len(observation["present"]) > 2:
         others = [observation["names"][agent] for agent in observation["present"] if agent != observation["agent"]]
-        openings.append(f"to ({'|'.join(map(_literal, others))})")
+        openings.append(f"to ({'|'.join(map(literal, others))})")
     words = r" [^\[\]\s<][^\[\]\n<]*"
     return rf"\[({'|'.join((*openings, 'say', 'leave'))})\]{words}|\[pass\]"
 
 
 def _move_pattern(kind: str, fields: Mapping[str, Any]) -> str:
-    pattern = _literal(kind)
+    pattern = literal(kind)
     for name, allowed in fields.items():
-        values = _numbers(allowed["min"], allowed["max"]) if "min" in allowed else map(_literal, allowed["options"])
-        pattern += f" {_literal(name) + '=' if len(fields) > 1 else ''}({'|'.join(values)})"
+        values = _numbers(allowed["min"], allowed["max"]) if "min" in allowed else map(literal, allowed["options"])
+        pattern += f" {literal(name) + '=' if len(fields) > 1 else ''}({'|'.join(values)})"
     return pattern
 
 
@@ -42,6 +42,6 @@ def _numbers(low: int, high: int) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _literal(text: str) -> str:
-    """Unlike `re.escape`, this leaves spaces alone, as other engines require."""
+def literal(text: str) -> str:
+    """A pattern for exactly this text. Unlike `re.escape`, it leaves spaces alone, as other engines require."""
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sotopia_env.agents.case import Mind
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session
@@ -24,3 +25,5 @@ class Agent:
     label: str = ""
     spec: str | None = None
     """The string that names it again, if there is one."""
+    mind: Mind | None = None
+    """How it decides, if it can answer questions too."""

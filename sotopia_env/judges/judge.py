@@ -80,8 +80,7 @@ class Judge:
         return dataclasses.replace(episode, rewards=rewards, scores=scores, judgement=judgement, error=error)
 
     async def _opinion(self, episode: Episode, session: Session, model: Model, seat: int) -> Opinion:
-        if model.local:
-            await asyncio.to_thread(_warn_if_small, model)
+        await warn_if_small(model)
         verdicts: dict[str, Verdict] = {}
         problems = dict.fromkeys(episode.scenario.agents, "")
         stream = derive("judge", episode.seed, seat)
@@ -118,9 +117,9 @@ def as_judge(given: JudgeLike) -> Judge | None:
     return given if given is None or isinstance(given, Judge) else Judge(given)
 
 
-def _warn_if_small(model: Model) -> None:
+async def warn_if_small(model: Model) -> None:
     backend: Any = model.backend
-    if backend.parameters() < SMALL_JUDGE:
+    if model.local and await asyncio.to_thread(backend.parameters) < SMALL_JUDGE:
         warnings.warn(
             f"{model.name} is too small to be trusted as a judge: scores of models this size do not follow people's.",
             stacklevel=1,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sotopia_env.agents.case import text_of
 from sotopia_env.core.errors import InputError
 from sotopia_env.models.types import Message
 from sotopia_env.runs.records import Folder
@@ -40,7 +41,7 @@ class Reader:
         self._typed = any(probe.get("token_type_ids", ()))
 
     def read(self, prompt: Sequence[Message], reply: str) -> Tokens:
-        lines = [f"{message['role']}: {_text(message['content'])}\n" for message in prompt]
+        lines = [f"{message['role']}: {text_of(message)}\n" for message in prompt]
         briefing, turns, said = map(self._encode, (lines[0], "".join(lines[1:]), f"assistant: {reply}"))
         kept_reply = said[: max(self._room // 2, self._room - len(briefing))]
         kept_briefing = _last(briefing, self._room - len(kept_reply))
@@ -122,7 +123,3 @@ def predict(model: Any, reader: Reader, inputs: Sequence[Tokens], tuning: Tuning
 
 def _last(ids: list[int], count: int) -> list[int]:
     return ids[max(0, len(ids) - count) :]
-
-
-def _text(content: str | Sequence[dict[str, Any]]) -> str:
-    return content if isinstance(content, str) else "\n".join(p["text"] for p in content if p["type"] == "text")

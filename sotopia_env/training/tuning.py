@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from sotopia_env.agents.llm import trained_style
+from sotopia_env.agents.llm import trained_habits
 from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.agents.thinking import Think
 from sotopia_env.core.errors import InputError, require, unknown
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.models.model import build_model
@@ -92,6 +93,8 @@ class Base:
     revision: str | None = None
     prompt: Style | None = None
     """The style that its string asks for, or else the one that it was trained on."""
+    think: Think = "none"
+    """How it was trained to think."""
 
     @classmethod
     def of(cls, model: Folder) -> "Base":
@@ -103,10 +106,12 @@ class Base:
         folder = Path(name).expanduser()
         if not name or not (folder.is_dir() or re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)):
             raise InputError(f"cannot train {name!r}. Give a model's name on the Hugging Face Hub, or its folder.")
-        style: Any = settings.get("prompt") or trained_style(folder)
+        habits: dict[str, Any] = trained_habits(folder) | settings
+        style = habits.get("prompt")
         if style and style not in PROMPTS:
             raise InputError(f"{name}: {unknown('prompt style', style, PROMPTS)}")
-        return cls(str(folder.resolve()) if folder.is_dir() else name, settings.get("revision"), style)
+        think = habits.get("think", "none")
+        return cls(str(folder.resolve()) if folder.is_dir() else name, settings.get("revision"), style, think)
 
     def identity(self) -> dict[str, Any]:
         """A folder is known by its content, so that it may be moved."""

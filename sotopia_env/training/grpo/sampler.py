@@ -5,13 +5,14 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
 import torch
 
-from sotopia_env.agents.pattern import reply_pattern
-from sotopia_env.agents.prompt import chat
+from sotopia_env.agents.case import Case, turn_case
 from sotopia_env.agents.reply import read_reply
+from sotopia_env.agents.thinking import wording
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.local import attention, cpu
@@ -62,31 +63,55 @@ class Sampler:
             finally:
                 self._decoder = PlainDecoder(self.model)
 
-    def __call__(self, asks: Sequence[tuple[Observation, int]]) -> list[Utterance]:
-        """A reply to each observation, drawn with its seed."""
-        begun = [self._begin(observation, seed) for observation, seed in asks]
-        with torch.no_grad():
-            self._decode(deque(draft for draft, _ in begun if not draft.finish))
-        return [self._utterance(observation, *each) for (observation, _), each in zip(asks, begun, strict=True)]
+    def __call__(self, asks: Sequence[tuple[Observation, int]], openings: Sequence[str] = ()) -> list[Utterance]:
+        """A reply to each observation, drawn with its seed. `openings` are how their thoughts must begin."""
+        begun = [self._begin(*ask, openings[at] if openings else "") for at, ask in enumerate(asks)]
+        replies = self._write([draft for draft, _ in begun])
+        return [
+            replace(reply, observation=seen, action=read_reply(reply.text, seen), dropped_turns=dropped)
+            for reply, (seen, _), (_, dropped) in zip(replies, asks, begun, strict=True)
+        ]
 
-    def _begin(self, observation: Observation, seed: int) -> tuple[Draft, int]:
+    def answer(self, cases: Sequence[Case], openings: Sequence[str] = ()) -> list[Utterance]:
+        """As calling it, for questions."""
+        drafts = [self._draft(case, openings[at] if openings else "") for at, case in enumerate(cases)]
+        for draft in drafts:
+            if draft.limit > self._context:
+                raise self._too_long(draft)
+        return self._write(drafts)
+
+    def _begin(self, observation: Observation, seed: int, opening: str) -> tuple[Draft, int]:
         """Also gives how many of the oldest turns are left out to make room, as they would be in play."""
-        sampling, turns, drop = self.sampling, len(observation["history"]), 0
+        turns, drop = len(observation["history"]), 0
         while True:
-            messages = chat(observation, sampling.prompt, drop=drop)
-            prompt = self._encode(messages)
-            if len(prompt) + sampling.max_tokens <= self._context:
-                break
+            draft = self._draft(replace(turn_case(observation, self.sampling.prompt, drop=drop), seed=seed), opening)
+            if draft.limit <= self._context:
+                return draft, drop
             if drop == turns:
-                raise InputError(
-                    f"a prompt of {len(prompt)} tokens and {sampling.max_tokens} for the reply do not fit in "
-                    f"{self._context}. Raise max_length, lower max_tokens, or use the compact prompt."
-                )
+                raise self._too_long(draft)
             drop += max(1, (turns - drop) // 4)
-        pattern = reply_pattern(observation) if sampling.constrain else None
-        request = Request(messages, seed, sampling.temperature, None, sampling.max_tokens, pattern)
-        cursor = None if pattern is None else self.patterns.start(pattern)
-        return Draft(request, prompt, sampling.max_tokens, self._ends, cursor, Future()), drop
+
+    def _draft(self, case: Case, opening: str) -> Draft:
+        sampling = self.sampling
+        messages, pattern, tokens = wording(
+            replace(case, max_tokens=sampling.max_tokens), sampling.think, None, opening
+        )
+        request = Request(
+            messages, case.seed, sampling.temperature, None, tokens, pattern if sampling.constrain else None
+        )
+        cursor = None if request.pattern is None else self.patterns.start(request.pattern)
+        return Draft(request, self._encode(messages), tokens, self._ends, cursor, Future())
+
+    def _too_long(self, draft: Draft) -> InputError:
+        return InputError(
+            f"a prompt of {len(draft.prompt)} tokens and {draft.request.max_tokens} for the reply do not fit in "
+            f"{self._context}. Raise max_length, lower max_tokens, or use the compact prompt."
+        )
+
+    def _write(self, drafts: Sequence[Draft]) -> list[Utterance]:
+        with torch.no_grad():
+            self._decode(deque(draft for draft in drafts if not draft.finish))
+        return list(map(self._utterance, drafts))
 
     def _decode(self, waiting: deque[Draft]) -> None:
         decoder, expected = self._decoder, len(waiting)
@@ -99,20 +124,16 @@ class Sampler:
                 draft.extend(logits)
             decoder.release([draft for draft in decoder.running if draft.finish], sound=True)
 
-    def _utterance(self, observation: Observation, draft: Draft, dropped_turns: int) -> Utterance:
+    def _utterance(self, draft: Draft) -> Utterance:
         tokens = draft.tokens[len(draft.prompt) :]
         spoken = tokens[:-1] if draft.finish == "stop" else tokens
-        text = self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False)
         return Utterance(
-            observation=observation,
             messages=list(draft.request.messages),
-            text=text,
-            action=read_reply(text, observation),
+            text=self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False),
             prompt_ids=tuple(draft.prompt),
             token_ids=tuple(tokens),
             logprobs=tuple(draft.logprobs),
             pattern=draft.request.pattern,
-            dropped_turns=dropped_turns,
         )
 
     @contextlib.contextmanager

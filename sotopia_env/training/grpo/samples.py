@@ -1,13 +1,15 @@
 """What GRPO compares: samples of the policy's play, in groups that start alike."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.thinking import Think
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.types import Message
+from sotopia_env.questions.types import Question
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,21 +19,24 @@ class Sampling:
     max_tokens: int
     constrain: bool
     max_length: int
+    think: Think = "none"
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
     """One reply of the policy, with the very tokens that it read and wrote."""
 
-    observation: Observation
     messages: list[Message]
     text: str
-    action: Mapping[str, Any]
+    """With its thought, if it has one."""
     prompt_ids: tuple[int, ...]
     token_ids: tuple[int, ...]
     """With the end-of-turn token, unless the reply was cut short."""
     logprobs: tuple[float, ...]
     pattern: str | None
+    observation: Observation = field(default_factory=dict)
+    action: Mapping[str, Any] = field(default_factory=dict)
+    """This and the observation are empty for an answer to a question."""
     dropped_turns: int = 0
 
 
@@ -50,6 +55,8 @@ class Sample:
     reward: float | None = None
     error: str | None = None
     """Why it has no reward."""
+    question: Question | None = None
+    """What it answers, if it is not a turn."""
 
     @property
     def trained(self) -> tuple[Utterance, ...]:

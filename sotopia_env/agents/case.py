@@ -1,0 +1,123 @@
+"""A case is something to decide: a turn, or a question. A mind is a way of deciding, and so serves for both."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from sotopia_env.agents.pattern import reply_pattern
+from sotopia_env.agents.prompt import Style, chat
+from sotopia_env.agents.reply import read_reply
+from sotopia_env.core.action import INVALID
+from sotopia_env.core.observation import Observation
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+from sotopia_env.models.types import ContextOverflow, Message, Reply
+
+TEMPERATURE = 1.0
+LOCAL_MAX_TOKENS = 96
+
+
+@dataclass(slots=True)
+class Case:
+    """It holds what the decider may know and nothing more: no gold answer, and no other agent's briefing."""
+
+    messages: Sequence[Message]
+    """From a system message to a user's."""
+    seed: int
+    gist: Callable[[str], Hashable]
+    """What a reply decides, such as an option or a move. None if it decides nothing."""
+    temperature: float = TEMPERATURE
+    instruction: str = ""
+    """What asks for the decision, if the messages do not."""
+    pattern: str | None = None
+    """Of a well-formed reply, for a local model."""
+    max_tokens: int = LOCAL_MAX_TOKENS
+    """Of the reply, for a local model."""
+    people: tuple[str, ...] = ()
+    """Who takes part, where that is known. The decider comes first."""
+
+    def chat(self, *notes: str, system: str = "") -> list[Message]:
+        """The messages, with `notes` after the last and `system` after the first."""
+        messages = list(self.messages)
+        if system:
+            messages[0] = _extended(messages[0], system)
+        if any(notes):
+            messages[-1] = _extended(messages[-1], *notes)
+        return messages
+
+
+class Decision(NamedTuple):
+    reply: Reply
+    trace: Mapping[str, Any] | None = None
+    """How it was reached, as plain values."""
+
+
+class Mind(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def prompt(self) -> Style: ...
+
+    async def decide(self, session: Session, case: Case) -> Decision: ...
+
+    def identity(self) -> dict[str, Any]:
+        """What settles its decisions, whatever the case."""
+
+
+def turn_case(observation: Observation, style: Style, *, drop: int = 0, local: bool = True) -> Case:
+    me, names = observation["agent"], observation["names"]
+    return Case(
+        chat(observation, style, drop=drop),
+        observation["seed"],
+        partial(_gist, observation),
+        pattern=reply_pattern(observation) if local else None,
+        people=(names[me], *[names[agent] for agent in observation["present"] if agent != me]),
+    )
+
+
+async def take_turn(mind: Mind, session: Session, observation: Observation) -> dict[str, Any]:
+    """The mind's action. The oldest turns are left out until the chat fits the model's context."""
+    turns, drop = len(observation["history"]), 0
+    while True:
+        try:
+            case = turn_case(observation, mind.prompt, drop=drop, local=mind.model.local)
+            reply, trace = await mind.decide(session, case)
+            break
+        except ContextOverflow:
+            if drop == turns:
+                raise
+            drop += max(1, (turns - drop) // 4)
+    if reply.text is None:
+        action = {"type": INVALID, "text": "", "error": "the reply has no content"}
+    else:
+        action = read_reply(reply.text, observation)
+    notes = {
+        "finish": reply.finish != "stop" and reply.finish,
+        "dropped_turns": drop,
+        "reasoning": reply.reasoning,
+        "trace": trace,
+        "prompt_ids": reply.prompt_ids and list(reply.prompt_ids),
+        "token_ids": reply.token_ids and list(reply.token_ids),
+        "logprobs": reply.logprobs and list(reply.logprobs),
+    }
+    return action | {"info": {name: note for name, note in notes.items() if note}}
+
+
+def text_of(message: Message) -> str:
+    content = message["content"]
+    return content if isinstance(content, str) else "\n".join(p["text"] for p in content if p["type"] == "text")
+
+
+def _extended(message: Message, *notes: str) -> Message:
+    content, added = message["content"], "".join(f"\n{note}" for note in notes if note)
+    if isinstance(content, str):
+        return message | {"content": content + added}
+    return message | {"content": [*content[:-1], content[-1] | {"text": content[-1]["text"] + added}]}
+
+
+def _gist(observation: Observation, text: str) -> Hashable:
+    """Replies seldom share their words or even their price, so the kind of move is what is voted on."""
+    action = read_reply(text, observation)
+    return None if action["type"] == INVALID else (action["type"], (action.get("move") or {}).get("kind"))
