@@ -60,6 +60,14 @@ running = all_of(
 )
 
 
+def questions(*, required: bool = False) -> Decorator:
+    return all_of(
+        click.option("--questions", required=required, metavar="NAME_OR_PATH", help="tom-hard, a file or a folder."),
+        click.option("--language", help="Only the questions in this language, such as en or zh."),
+        click.option("--items", type=COUNT, help="About this many questions, in whole families or stories."),
+    )
+
+
 def make_judge(judges: Sequence[str], dimensions: str | None, samples: int) -> Judge | None:
     from sotopia_env.judges.judge import Judge
 

@@ -9,11 +9,11 @@ from rich.table import Table
 from sotopia_env.display.transcript import plain
 
 
-def estimate(entry: Mapping[str, Any]) -> str:
+def estimate(entry: Mapping[str, Any], digits: int = 2) -> str:
     if entry["mean"] is None:
         return "no score"
-    interval = "" if entry["low"] is None else f" [{entry['low']:.2f}, {entry['high']:.2f}]"
-    return f"{entry['mean']:.2f}{interval}"
+    interval = "" if entry["low"] is None else f" [{entry['low']:.{digits}f}, {entry['high']:.{digits}f}]"
+    return f"{entry['mean']:.{digits}f}{interval}"
 
 
 def counts(counted: Mapping[str, int]) -> str:

@@ -1,6 +1,7 @@
 """What a run's episodes add up to. A missing score is counted, and stays out of every mean."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,16 +44,24 @@ class _Seat:
         }
 
 
+def count_errors(errors: Iterable[str | None]) -> dict[str, int]:
+    """The first few distinct errors and the rest together, commonest first."""
+    counts = Counter[str]()
+    for error in filter(None, errors):
+        counts[error if error in counts or len(counts) < _MOST_ERRORS else "other errors"] += 1
+    return dict(counts.most_common())
+
+
 def summarize(store: Store, stopped: str | None = None) -> dict[str, Any]:
     seats: defaultdict[str, _Seat] = defaultdict(_Seat)
     metrics: defaultdict[str, ClusteredMean] = defaultdict(ClusteredMean)
     stop_reasons: Counter[str] = Counter()
-    errors: Counter[str] = Counter()
+    errors: list[str] = []
     complete = failed = unscored = 0
     for body in store.results(EPISODE, by_cluster=True):
         episode, cluster = body["episode"], body["cluster"]
-        if error := episode["error"]:
-            errors[error if error in errors or len(errors) < _MOST_ERRORS else "other errors"] += 1
+        if episode["error"]:
+            errors.append(episode["error"])
         for turn in episode["turns"]:
             seats[turn["agent"]].count(turn)
         for agent, reward in episode["rewards"].items():
@@ -81,7 +90,7 @@ def summarize(store: Store, stopped: str | None = None) -> dict[str, Any]:
         "stop_reasons": dict(stop_reasons.most_common()),
         "agents": {agent: seats[agent].summary() for agent in sorted(seats)},
         "metrics": {name: mean.estimate() for name, mean in metrics.items()},
-        "errors": dict(errors.most_common()),
+        "errors": count_errors(errors),
         "usage": store.usage(EPISODE),
         "settings": store.note("settings"),
         "versions": store.note("versions"),

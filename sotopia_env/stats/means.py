@@ -1,8 +1,9 @@
 """Means with intervals that allow for observations coming in clusters, such as episodes of one scenario."""
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Estimate(TypedDict):
@@ -85,3 +86,35 @@ class ClusteredMean:
             self._size_squares += size * size
             self._products += total * size
             self._open_sum, self._open_size = 0.0, 0
+
+
+def clustered_mean(values: Iterable[tuple[str, float]]) -> Estimate:
+    """The mean of (cluster, value) pairs in any order."""
+    mean = ClusteredMean()
+    for cluster, value in sorted(values):
+        mean.add(value, cluster)
+    return mean.estimate()
+
+
+def clustered_statistic(
+    rows: Iterable[tuple[str, Sequence[float]]], statistic: Callable[..., float], resamples: int = 2000
+) -> Estimate:
+    """A function of the columns' means, such as a ratio, with a percentile interval from resampling whole clusters."""
+    import numpy as np
+
+    totals: dict[str, Any] = {}
+    for cluster, row in sorted(rows):
+        totals[cluster] = totals.get(cluster, 0) + np.array([1, *row], dtype=float)
+    if not totals:
+        return Estimate(mean=None, low=None, high=None, n=0)
+    table, random = np.array(list(totals.values())), np.random.default_rng(0)
+
+    def of(chosen: Any) -> float:
+        size, *sums = chosen.sum(axis=0).tolist()
+        return statistic(*(each / size for each in sums))
+
+    found = Estimate(mean=of(table), low=None, high=None, n=int(table[:, 0].sum()))
+    if len(table) > 1:
+        draws = [of(table[random.integers(len(table), size=len(table))]) for _ in range(resamples)]
+        found["low"], found["high"] = np.quantile(draws, (0.025, 0.975)).tolist()
+    return found

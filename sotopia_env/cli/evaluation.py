@@ -1,0 +1,26 @@
+"""`sotopia-env eval`."""
+
+from typing import Any
+
+import click
+
+from sotopia_env.cli import options
+
+
+@click.command("eval")
+@options.questions(required=True)
+@click.option("--model", required=True, metavar="M", help="A model, or social:MODEL.")
+@click.option("--method", default="generation", help="Or likelihood; or open, which hides the options from the model.")
+@click.option("--judge", metavar="MODEL", help="Rates open-ended answers beside the gold ones.")
+@click.option("--tau", default=10.0, help="In words: how soon LNRS falls with an answer's length.")
+@options.split
+@options.seed
+@options.out
+@options.running
+@options.as_json
+def evaluate(as_json: bool, **settings: Any) -> None:
+    """Put questions to a model, and print its report card."""
+    from sotopia_env.display.card import draw_card
+    from sotopia_env.questions.evaluation import evaluate
+
+    options.finish(evaluate(**settings), lambda summary: draw_card(summary["card"]), as_json)

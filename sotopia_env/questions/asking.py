@@ -1,0 +1,150 @@
+"""A question as a model sees it, and the option that a reply chooses."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+from string import ascii_uppercase as LETTERS
+
+from sotopia_env.agents.case import Case
+from sotopia_env.agents.pattern import literal
+from sotopia_env.models.model import Model
+from sotopia_env.models.reasoning import split_reasoning
+from sotopia_env.models.session import Session, together
+from sotopia_env.questions.types import Question
+
+# A run records these texts, and is not resumed under others.
+PROMPTS = {
+    "en": {
+        "system": "Answer the question.",
+        "choose": "Reply with one option, by its letter or its text.",
+        "text": "Reply with the text of one option.",
+        "open": "Reply in a sentence.",
+    },
+    "zh": {
+        "system": "回答问题。",
+        "choose": "请只回复一个选项的字母或内容。",
+        "text": "请只回复一个选项的内容。",
+        "open": "请用一句话回答。",
+    },
+}
+_OPEN_TOKENS = 64
+
+_TAGGED = re.compile(r"<answer>(.*?)(?:</answer>|$)", re.I | re.S)
+_MARKER = re.compile(
+    r"\b(?:answer|choice|option)[*_]*(?: (?:is|would be|must be)\b:?|\s*[:：=])|答案[是为]?[:：]?|\\boxed"
+    r"|\bI(?:'d| would)? (?:choose|pick|select|go with|say|think(?: it's| it is)?)\b|我?选择?[:：]?(?= ?[A-Z])",
+    re.I,
+)
+_DRESSING = " \t\r\n*_`\"'“”‘’()[]{}（）【】$.,:;!。，：；！"
+_LETTERED = re.compile(
+    r"[\s*_`\[(（【]*(?:(?i:option) \(?)?([A-Z])(?:[*_]*[.):\]）】、．：]| [-–—] | (?=\()|,? because\b)(.*)", re.S
+)
+_SECOND_LETTER = re.compile(r"^\W*(?:or|and|或|和)\W*[A-Z]\b|(?:^|[\s,(])[A-Z][.)](?:\s|$)")
+_DOUBT = re.compile(r"\b(?:not|no|never|neither|nor|either|or|unless|whether|if)\b|n['’]t\b|[?？不没或]")
+
+
+def prompts_for(language: str) -> dict[str, str]:
+    return PROMPTS.get(language.lower()[:2], PROMPTS["en"])
+
+
+def question_case(question: Question, seed: int = 0, temperature: float = 0.0) -> Case:
+    texts, options = prompts_for(question.language), question.options
+    listed = [f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False)]
+    text = "\n".join(filter(None, (question.story, question.question, *listed)))
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in question.images]
+    replies = (*LETTERS[: len(options)], *options, *listed)
+    return Case(
+        [
+            {"role": "system", "content": texts["system"]},
+            {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text},
+        ],
+        seed,
+        partial(read_choice, options=options) if options else lambda reply: _plain(reply) or None,
+        temperature,
+        texts["choose" if options else "open"],
+        pattern="|".join(map(literal, replies)) if options else None,
+        max_tokens=max(len(each.encode(errors="replace")) for each in listed) + 1 if options else _OPEN_TOKENS,
+    )
+
+
+def reply_for(question: Question, text: str) -> str:
+    """The reply that gives this answer. An option's text is easier to learn than its letter, where it is clear."""
+    if not question.options:
+        return text
+    choice = question.options.index(text)
+    return text if read_choice(text, question.options) == choice else LETTERS[choice]
+
+
+def read_choice(text: str, options: Sequence[str]) -> int | None:
+    """The index of the one option that a reply chooses. None if it chooses none, or leaves doubt about which."""
+    said = split_reasoning(text)[0]
+    said = (_TAGGED.findall(said) or [said])[-1].strip()
+    lines = said.splitlines() or [""]
+    if len(lines) == 1 and (found := _named(said, options)) is not None:
+        return found
+    # The last stated answer stands: a model may correct itself.
+    for statement in reversed(_MARKER.split(said)[1:]):
+        stated = statement.strip().lstrip("*_:").strip().partition("\n")[0]
+        if (found := _named(stated, options)) is not None or (found := _mentioned(stated, options)) is not None:
+            return found
+    named = {found for line in lines if (found := _named(line, options)) is not None}
+    if named:
+        return named.pop() if len(named) == 1 else None
+    return _mentioned(said, options) if len(lines) == 1 else None
+
+
+async def likelihoods(session: Session, model: Model, question: Question) -> list[float]:
+    """Each option's share of the probability that the model's reply is the text of one of them."""
+    options = list(dict.fromkeys(question.options))
+    chat = question_case(question).chat(prompts_for(question.language)["text"])
+    replies = await together(session.likelihood(model, chat, option) for option in options)
+    logs = [sum(reply.logprobs or ()) for reply in replies]
+    starts = {option: math.exp(log - max(logs)) for option, log in zip(options, logs, strict=True)}
+    # A reply that starts with "yes" may go on to be "yes, but later", and then it is not the shorter option.
+    own: dict[str, float] = {}
+    for option in sorted(options, key=len, reverse=True):
+        longer = sum(chance for other, chance in own.items() if _extends(other, option))
+        own[option] = max(0.0, starts[option] - longer)
+    return [own[option] / question.options.count(option) / sum(own.values()) for option in question.options]
+
+
+def _extends(longer: str, shorter: str) -> bool:
+    return longer.startswith(shorter) and not re.fullmatch("[A-Za-z]{2}", longer[len(shorter) - 1 : len(shorter) + 1])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.strip(_DRESSING).casefold().split())
+
+
+def _named(text: str, options: Sequence[str]) -> int | None:
+    """For text that is a letter, an option, or a letter and then words that name no other option."""
+    letters, plain, bare = LETTERS[: len(options)], list(map(_plain, options)), _plain(text).removeprefix("option ")
+    if len(bare) == 1 and bare.upper() in letters:
+        return letters.index(bare.upper())
+    if text.strip() in options:
+        return options.index(text.strip())
+    if bare and bare in plain:
+        return plain.index(bare)
+    lettered = _LETTERED.fullmatch(text)
+    if not lettered or lettered[1] not in letters:
+        return None
+    index, rest = letters.index(lettered[1]), _plain(lettered[2])
+    if rest == plain[index]:
+        return index
+    return None if rest in plain or _SECOND_LETTER.search(lettered[2]) else index
+
+
+def _mentioned(text: str, options: Sequence[str]) -> int | None:
+    """For a sentence that holds one option, and neither denies nor doubts anything."""
+    rest, found = text.casefold(), set()
+    for option in sorted(filter(None, map(_plain, options)), key=len, reverse=True):
+        rest, count = re.subn(rf"(?<![a-z0-9]){re.escape(option)}(?![a-z0-9])", " ", rest)
+        # "Yes" and "no" are common words, and count only at the start.
+        if count and (len(option) > 3 or not option.isascii() or re.match(rf"\W*{re.escape(option)}[,.!]", text, re.I)):
+            found.add(option)
+        elif count:
+            return None
+    if len(found) != 1 or _DOUBT.search(rest):
+        return None
+    return list(map(_plain, options)).index(found.pop())

@@ -1,0 +1,208 @@
+"""The report card of a run of questions. Every interval is clustered by family, or else by story."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from statistics import fmean
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+from sotopia_env.display.card import Card, Cell, Table
+from sotopia_env.questions import rating
+from sotopia_env.questions.records import ANSWER, FAILED, UNPARSED, Answer
+from sotopia_env.questions.types import ORIGINAL, Question
+from sotopia_env.runs.records import run_settings
+from sotopia_env.runs.store import Store
+from sotopia_env.stats.means import Estimate, clustered_mean, clustered_statistic
+
+DECISION = "decision"
+_MOST_SUBGROUPS = 40
+Row = dict[str, Cell]
+
+
+def question_card(store: Store, answers: Sequence[Answer]) -> Card:
+    settings, about = run_settings(store), store.note("set") or {"name": "", "claim": "", "limits": []}
+    graded = [answer for answer in answers if answer.right is not None]
+    families = _whole_families(answers, about.get("families", {}))
+    tables = {"accuracy": _accuracy(graded, families)} if graded else {}
+    if any(not answer.question.options for answer in answers):
+        tables["open"] = _open(answers, about["tau"])
+    if graded:
+        tables |= {
+            "variants": _variants(families),
+            "decisions": _decisions(families),
+            "subgroups": _subgroups(graded),
+            "positions": _positions(graded),
+        }
+    tables["people"] = _people(answers)
+    judge = settings["judge"] and {name: value for name, value in settings["judge"].items() if name != "prompt"}
+    return Card(
+        title=f"{settings['model']['label']} on {about['name']}, by {settings['method']}",
+        claim=about["claim"] or "How often the model gives this set's own answers, when asked in this way.",
+        limits=[*about["limits"], *_limits(store, answers, about)],
+        tables=tables,
+        setup={
+            **{name: settings[name] for name in ("model", "split", "language", "seed")},
+            "judge": judge and judge | {"agreement with people": "not audited"},
+            "models": [f"{each['model']}: {each['version']}" for each in store.usage(ANSWER)["models"]],
+            "prompts": {"question": settings["prompt"], "judge": judge and settings["judge"]["prompt"]},
+            "versions": store.note("versions"),
+        },
+    )
+
+
+def chance(question: Question) -> float:
+    """Of being right by a fair guess."""
+    return question.options.count(question.answer or "") / len(question.options)
+
+
+def mean_of(answers: Iterable[Answer], value: Callable[[Answer], Any]) -> Estimate:
+    return clustered_mean((answer.question.cluster, value(answer)) for answer in answers)
+
+
+def accuracy_row(answers: Sequence[Answer]) -> Row:
+    return {
+        "accuracy": mean_of(answers, lambda answer: answer.right),
+        "chance": fmean(chance(answer.question) for answer in answers) if answers else None,
+        "count": len(answers),
+    }
+
+
+def _limits(store: Store, answers: Sequence[Answer], about: dict[str, Any]) -> Iterable[str]:
+    settings, counts = run_settings(store), Counter(answer.status for answer in answers)
+    yield "Answering questions about people is not dealing with them. For that, play episodes."
+    if not about.get("generated"):
+        yield "A model may have met these items in training. Generated ones from a private seed are fresh."
+    elif settings["split"] == "train":
+        yield "These items are of the train split, so a trained model may have met their templates, or the items."
+    elif settings["seed"] == 0:
+        yield "Anyone can make the items of seed 0. For fresh ones, give a --seed that you keep private."
+    if missing := len(store.note("questions") or ()) - len(answers) + counts[FAILED]:
+        yield f"{missing} question(s) failed or are still to be asked. They are in no figure, which may bias it."
+    if cut := sum(answer.finish == "length" for answer in answers):
+        yield f"{cut} replies were cut short by max_tokens."
+    if settings["model"].get("constrain") and settings["method"] == "generation":
+        yield "Replies were held to the options, so none could be unparsed. ?constrain=false lifts that."
+    if settings["judge"]:
+        yield "The judge is not audited: its agreement with people on these questions is unknown."
+
+
+def _whole_families(answers: Sequence[Answer], sizes: dict[str, int]) -> list[list[Answer]]:
+    """Those with several members, all of which were graded."""
+    families = defaultdict(list)
+    for answer in answers:
+        if answer.question.family and answer.right is not None:
+            families[answer.question.family].append(answer)
+    return [members for family, members in families.items() if 1 < len(members) == sizes[family]]
+
+
+def _accuracy(graded: Sequence[Answer], families: list[list[Answer]]) -> Table:
+    rows = {"all items": accuracy_row(graded)}
+    rows["all items"]["over chance"] = mean_of(graded, lambda answer: bool(answer.right) - chance(answer.question))
+    if len(parsed := [answer for answer in graded if answer.status != UNPARSED]) < len(graded):
+        rows["parsed replies alone"] = accuracy_row(parsed)
+    if families:
+        rows["whole families"] = {
+            "accuracy": clustered_mean((each[0].question.family, all(one.right for one in each)) for each in families),
+            "chance": fmean(math.prod(chance(one.question) for one in each) for each in families),
+            "count": len(families),
+        }
+    note = f"{len(graded) - len(parsed)} unparsed replies count as not right. A family is right if all its items are."
+    return Table(title="Accuracy, with 95% intervals", note=note, rows=rows)
+
+
+def _pairs(families: list[list[Answer]], variant: str) -> list[tuple[Answer, Answer]]:
+    """Each family's original with its item of this variant."""
+    by_variant = ({answer.question.variant: answer for answer in family} for family in families)
+    return [(each[ORIGINAL], each[variant]) for each in by_variant if ORIGINAL in each and variant in each]
+
+
+def _variants(families: list[list[Answer]]) -> Table:
+    rows = {}
+    for variant in dict.fromkeys((ORIGINAL, *(answer.question.variant for family in families for answer in family))):
+        if pairs := _pairs(families, variant):
+            rows[variant] = accuracy_row([changed for _, changed in pairs])
+            if variant != ORIGINAL:
+                gains = ((one.question.cluster, float(bool(other.right) - bool(one.right))) for one, other in pairs)
+                rows[variant]["less the original"] = clustered_mean(gains)
+    note = "Differences are paired by family." if rows else "Not measured: this set has no variants of an item."
+    return Table(title="Under changes", note=note, rows=rows)
+
+
+def _decisions(families: list[list[Answer]]) -> Table:
+    pairs, rows = _pairs(families, DECISION), {}
+    for name, right in (("where the belief was right", True), ("where it was not", False)) if pairs else ():
+        rows[name] = accuracy_row([decision for belief, decision in pairs if belief.right is right])
+    note = "Of the decision that needs the same belief." if rows else "Not measured: no question has a paired decision."
+    return Table(title="From belief to decision", note=note, rows=rows)
+
+
+def _subgroups(graded: Sequence[Answer]) -> Table:
+    groups: dict[str, dict[str, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    for answer in graded:
+        question = answer.question
+        for name, value in ({"ability": question.ability, "language": question.language} | {**question.tags}).items():
+            if value and not name.startswith("_"):
+                groups[name][value].append(answer)
+    rows = {
+        f"{name}: {value}": accuracy_row(members)
+        for name, values in groups.items()
+        if name == "ability" or 1 < len(values) <= _MOST_SUBGROUPS
+        for value, members in sorted(values.items())
+    }
+    note = "Among many rows, about one in twenty misses its true value." if rows else "This set has no subgroups."
+    return Table(title="Subgroups", note=note, rows=rows)
+
+
+def _positions(graded: Sequence[Answer]) -> Table:
+    rows: dict[str, Row] = {}
+    for place, letter in enumerate(LETTERS[: max(len(answer.question.options) for answer in graded)]):
+        rows[letter] = {
+            "chosen": fmean(answer.choice == place for answer in graded),
+            "gold": fmean(each.question.options[place : place + 1] == (each.question.answer,) for each in graded),
+        }
+    return Table(title="Positions", note="Shares of items. A wide gap shows a liking for one letter.", rows=rows)
+
+
+def _people(answers: Sequence[Answer]) -> Table:
+    polled, title = [each for each in answers if each.question.people and not each.error], "Beside people"
+    if not polled:
+        return Table(title=title, note="Not measured: this set has no distribution of people's answers.", rows={})
+    values: dict[str, Callable[[Answer], float]] = {
+        "the model": lambda each: 0.0 if each.choice is None else each.question.people[each.choice],
+        "a person drawn from them": lambda each: sum(share**2 for share in each.question.people),
+        "their commonest answer": lambda each: max(each.question.people),
+        "a fair guess": lambda each: 1 / len(each.question.people),
+    }
+    rows: dict[str, Row] = {name: {"people who agree": mean_of(polled, value)} for name, value in values.items()}
+    if weighed := [answer for answer in polled if answer.chances]:
+        rows["the model"]["total variation"] = mean_of(
+            weighed, lambda each: sum(abs(a - b) for a, b in zip(each.chances, each.question.people, strict=True)) / 2
+        )
+    return Table(
+        title=title, note="The share of people who chose alike. Nobody agrees with an unparsed reply.", rows=rows
+    )
+
+
+def _open(answers: Sequence[Answer], tau: float) -> Table:
+    rated = [(answer, answer.rating) for answer in answers if answer.rating]
+    columns = [
+        (each.question.cluster, (given["answer"], given["gold"], *map(rating.words, (each.reply or "", gold))))
+        for each, given in rated
+        for gold in [each.question.answer or ""]
+    ]
+    values = {
+        "RS": clustered_statistic(((cluster, row[:2]) for cluster, row in columns), rating.relative_score),
+        "LNRS": clustered_statistic(columns, partial(rating.length_normalized, tau=tau)),
+        **{
+            name: clustered_mean((cluster, row[at]) for cluster, row in columns)
+            for at, name in enumerate(("score", "gold's score", "words", "gold's words"))
+        },
+        "gain from coming first": clustered_mean(
+            (each.question.cluster, given["first_gains"]) for each, given in rated
+        ),
+    }
+    empty = sum(not answer.question.options and answer.status == UNPARSED for answer in answers)
+    note = f"{len(rated)} answers were rated in both orders; {empty} empty ones are left out. LNRS has tau {tau:g}."
+    return Table(title="Open-ended answers", note=note, rows={name: {"value": each} for name, each in values.items()})

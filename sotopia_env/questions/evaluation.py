@@ -1,0 +1,185 @@
+"""Putting a set of questions to a model, on the runner's store."""
+
+import dataclasses
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from sotopia_env.agents.case import Mind
+from sotopia_env.agents.catalog import AgentLike, load_agent
+from sotopia_env.agents.llm import Speaker
+from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, ModelError, unknown
+from sotopia_env.core.seeds import derive, digest
+from sotopia_env.models.model import Model, load_model
+from sotopia_env.models.session import Session
+from sotopia_env.questions import asking, rating
+from sotopia_env.questions.card import question_card
+from sotopia_env.questions.library import is_generated, load_questions
+from sotopia_env.questions.records import ANSWER, FAILED, RATED, RIGHT, UNPARSED, WRONG, Answer, stored_answers
+from sotopia_env.questions.types import Question, Questions
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.records import Folder
+from sotopia_env.runs.runner import Runner, drive
+from sotopia_env.runs.settings import claim
+from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.runs.summary import count_errors
+from sotopia_env.stats.means import clustered_mean
+
+GENERATION, LIKELIHOOD, OPEN = METHODS = ("generation", "likelihood", "open")
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The work of answering one question, and of rating the answer if the question is open."""
+
+    mind: Mind
+    method: str = GENERATION
+    judge: Model | None = None
+
+    async def __call__(self, payload: tuple[Question, int], session: Session) -> Result:
+        answer = await self.answer(session, *payload)
+        return Result(answer.to_json(), answer.error)
+
+    async def answer(self, session: Session, question: Question, seed: int) -> Answer:
+        answer = Answer(question)
+        try:
+            answer = await (self._weigh if self.method == LIKELIHOOD else self._ask)(session, question, seed)
+            if self.judge and not question.options and answer.reply:
+                rated = await rating.rate(session, self.judge, question, answer.reply, seed)
+                answer = dataclasses.replace(answer, rating=rated)
+        except FatalModelError:
+            raise
+        except (ModelError, JudgeError) as error:
+            return dataclasses.replace(answer, error=str(error))
+        return answer
+
+    async def _ask(self, session: Session, question: Question, seed: int) -> Answer:
+        reply, trace = await self.mind.decide(session, asking.question_case(question, seed))
+        choice = asking.read_choice(reply.text, question.options) if reply.text and question.options else None
+        return Answer(question, reply.text, choice, finish=reply.finish, reasoning=reply.reasoning, trace=trace)
+
+    async def _weigh(self, session: Session, question: Question, seed: int) -> Answer:
+        chances = await asking.likelihoods(session, self.mind.model, question)
+        best = [index for index, chance in enumerate(chances) if chance == max(chances)]
+        return Answer(question, choice=best[seed % len(best)], chances=chances)
+
+
+def evaluate(
+    questions: Any,
+    model: AgentLike,
+    out: Folder,
+    *,
+    method: str = GENERATION,
+    judge: str | None = None,
+    split: str | None = None,
+    language: str | None = None,
+    items: int | None = None,
+    seed: int = 0,
+    tau: float = rating.TAU,
+    **options: Any,
+) -> dict[str, Any]:
+    """Put `questions` to `model`, and return the summary with its report card. The same call resumes.
+
+    `method` is `generation`, `likelihood`, or `open`, which hides the options and has `judge` rate each answer.
+    A generator's split is `test` unless another is named. `options` are the fields of `Options`.
+    """
+    how, agent = Options(**options), load_agent(model)
+    if agent.mind is None:
+        raise InputError(f"{agent.label} only plays episodes. Give a model, or social:MODEL.")
+    if not 0 < tau < math.inf:
+        raise InputError(f"tau is {tau}. Give a number of words above 0.")
+    generated = is_generated(questions)
+    split = split or ("test" if generated else None)
+    asked = load_questions(questions, split=split, language=language, items=items, seed=seed)
+    if method == OPEN:
+        asked = dataclasses.replace(asked, items=tuple(map(_opened, asked)))
+    exam = Exam(agent.mind, method, load_model(judge) if judge else None)
+    _check(exam, asked)
+    settings = {
+        "command": "eval",
+        "model": {"label": agent.label, "temperature": 0.0, **agent.mind.identity()},
+        "method": method,
+        "prompt": asking.PROMPTS,
+        "judge": exam.judge and exam.judge.identity() | {"prompt": rating.PROMPT},
+        "split": split,
+        "language": language,
+        "seed": seed,
+    }
+    with Store(out, create=True) as store:
+        claim(store, settings)
+        _claim_questions(store, asked)
+        about = {"name": asked.name, "claim": asked.claim, "limits": asked.limits, "generated": generated, "tau": tau}
+        store.put_note("set", about | {"families": Counter(each.family for each in asked if each.family)})
+
+        async def main(runner: Runner) -> None:
+            async def put(placed: tuple[int, Question]) -> None:
+                position, question = placed
+                job = Job(ANSWER, question.id, position, question.cluster)
+                await runner.do(job, exam, (question, derive(seed, question.id)))
+
+            await runner.each(enumerate(asked), put)
+
+        models = [*agent.models, *filter(None, [exam.judge])]
+        return summarize_answers(store, drive(store, how, main, total=len(asked), unit="questions", models=models))
+
+
+def summarize_answers(store: Store, stopped: str | None = None) -> dict[str, Any]:
+    answers = list(stored_answers(store))
+    counts = Counter(answer.status for answer in answers)
+    accuracy = clustered_mean((each.question.cluster, each.right) for each in answers if each.right is not None)
+    planned = len(store.note("questions") or ())
+    return {
+        "items": planned,
+        "accuracy": accuracy["mean"],
+        "low": accuracy["low"],
+        "high": accuracy["high"],
+        **{status: counts[status] for status in (RIGHT, WRONG, UNPARSED, RATED, FAILED)},
+        "pending": planned - len(answers),
+        "stopped": stopped,
+        "errors": count_errors(answer.error for answer in answers),
+        "card": question_card(store, answers),
+        "usage": store.usage(ANSWER),
+        "settings": store.note("settings"),
+        "versions": store.note("versions"),
+    }
+
+
+def _opened(question: Question) -> Question:
+    if question.answer is None:
+        raise InputError(f"question {question.id!r} has no gold answer to rate against. Use the method generation.")
+    return dataclasses.replace(question, options=(), people=())
+
+
+def _check(exam: Exam, questions: Questions) -> None:
+    if exam.method not in METHODS:
+        raise InputError(unknown("method", exam.method, METHODS))
+    open_ended, mind = [question.id for question in questions if not question.options], exam.mind
+    if exam.method == LIKELIHOOD:
+        if open_ended:
+            raise InputError(f"question {open_ended[0]!r} has no options to weigh. Use the method generation.")
+        if not (isinstance(mind, Speaker) and mind.model.local and mind.votes == 1 and mind.think == "none"):
+            raise InputError(
+                "likelihood needs an hf: model that answers at once, with no scaffold or votes, and ?think=none if it "
+                "was trained to think. For any other, use the method generation."
+            )
+    if open_ended and not exam.judge:
+        raise InputError(f"{len(open_ended)} questions, such as {open_ended[0]!r}, are open-ended. Add --judge MODEL.")
+    if exam.judge and not open_ended:
+        raise InputError("these questions have options, so they need no judge. Remove it, or use the method open.")
+
+
+def _claim_questions(store: Store, questions: Questions) -> None:
+    """More questions extend a run. Those that it has must stay as they are."""
+    wanted = {question.id: digest(Answer(question).to_json()["question"]) for question in questions}
+    if len(wanted) < len(questions):
+        twice = Counter(question.id for question in questions).most_common(1)[0][0]
+        raise InputError(f"two questions have the id {twice!r}. Give each its own.")
+    if not store.holds_work():
+        store.forget_failures()
+    elif changed := [id for id, content in (store.note("questions") or {}).items() if wanted.get(id) != content]:
+        raise InputError(
+            f"{store.folder} holds {len(changed)} question(s), such as {changed[0]!r}, that are now missing or "
+            "changed. Give the same set with at least as many items, or use a new folder."
+        )
+    store.put_note("questions", wanted)
