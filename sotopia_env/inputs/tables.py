@@ -80,8 +80,8 @@ def find_header(text: str, known: Collection[str]) -> tuple[str, int] | None:
 def split_rows(text: str, file: str, separator: str) -> Iterator[Node]:
     """Each row that is not blank, as a list of its cells."""
     stream = io.StringIO(_SEP_LINE.sub(lambda line: "\n" * line[0].count("\n"), text))
-    quoting = csv.QUOTE_NONE if separator == "\t" and _has_bare_quotes(text) else csv.QUOTE_MINIMAL
-    reader = csv.reader(stream, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
+    quote = None if separator == "\t" and _has_bare_quotes(text) else '"'
+    reader = csv.reader(stream, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
     line = 1
     try:
         for row in reader:

@@ -1,0 +1,134 @@
+"""`load_questions`: from a generator's name, a path or objects to `Questions`."""
+
+import importlib
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.seeds import derive
+from sotopia_env.inputs.spec import read_settings, split_spec
+from sotopia_env.questions.readers.files import read_path
+from sotopia_env.questions.readers.records import Settings, language_code, split_name
+from sotopia_env.questions.readers.stored import write_questions
+from sotopia_env.questions.types import Question, Questions
+
+__all__ = ["Source", "count_questions", "load_questions", "write_questions"]
+
+Source = str | os.PathLike[str] | Iterable[Question]
+
+GENERATORS = {
+    "tom-hard": "sotopia_env.questions.tom_hard:generate",
+    "scenes": "sotopia_env.questions.scenes:generate",
+}
+
+
+def load_questions(
+    source: Source, *, split: str | None = None, language: str | None = None, items: int | None = None, seed: int = 0
+) -> Questions:
+    """The questions of a generator, of a file or folder, or those given. A name or path takes settings after `?`.
+
+    `items` samples whole families or stories until there are at least that many questions. A larger sample with the
+    same `seed` holds the smaller one.
+    """
+    if items is not None and items < 1:
+        raise InputError(f"items is {items}. Give 1 or more.")
+    split, language = split and split_name(split), language and language_code(language)
+    if isinstance(source, str):
+        name, settings = (source, {}) if "?" in source and _exists(source) else split_spec(source)
+        if target := GENERATORS.get(name.lower().replace("_", "-")):
+            module, _, function = target.partition(":")
+            generate: Callable[..., Questions] = getattr(importlib.import_module(module), function)
+            return generate(settings, split=split, language=language, items=items, seed=seed)
+        questions = read_path(_path(name), Settings(**read_settings(Settings, settings, name)))
+    elif isinstance(source, os.PathLike):
+        questions = read_path(Path(source), Settings())
+    else:
+        questions = _given(source)
+    questions = _having(questions, "split", split, lambda item: item.tags.get("split", ""))
+    questions = _having(questions, "language", language, lambda item: item.language)
+    return questions if items is None else _sample(questions, items, seed)
+
+
+def count_questions(questions: Questions) -> dict[str, Any]:
+    """What `sotopia-env questions` shows of a set."""
+    abilities: dict[str, Counter[str]] = defaultdict(Counter)
+    for item in questions:
+        abilities[item.ability][item.language] += 1
+    chances = [1 / len(item.options) for item in questions if item.options]
+    return {
+        "name": questions.name,
+        "items": len(questions),
+        "clusters": len({item.cluster for item in questions}),
+        "families": len({item.family for item in questions if item.family}),
+        "open_ended": len(questions) - len(chances),
+        "with_images": sum(bool(item.images) for item in questions),
+        "with_people": sum(bool(item.people) for item in questions),
+        "evaluation_only": sum(item.evaluation_only for item in questions),
+        "chance": sum(chances) / len(chances) if chances else None,
+        "languages": dict(Counter(item.language for item in questions)),
+        "splits": dict(Counter(item.tags["split"] for item in questions if "split" in item.tags)),
+        "abilities": {ability: dict(abilities[ability]) for ability in sorted(abilities)},
+        "claim": questions.claim,
+        "limits": list(questions.limits),
+    }
+
+
+def _path(name: str) -> Path:
+    if _exists(name) or "/" in name or os.sep in name or Path(name).suffix:
+        return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    raise InputError(
+        f"{unknown('question set', name, GENERATORS)} Published sets are not shipped: give their file or folder."
+    )
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 (Path.exists raises for a name that is too long)
+
+
+def _given(source: object) -> Questions:
+    items = tuple(source) if isinstance(source, Iterable) else (source,)
+    if not items or not all(isinstance(item, Question) for item in items):
+        raise InputError(f"{source!r:.100} holds no questions. Give a name such as tom-hard, a path, or Questions.")
+    name, count = Counter(item.id for item in items).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} questions have the id {name!r}. Give each its own.")
+    return source if isinstance(source, Questions) else Questions("questions", items)
+
+
+def _having(questions: Questions, what: str, wanted: str | None, value: Callable[[Question], str]) -> Questions:
+    if wanted is None:
+        return questions
+    kept = tuple(item for item in questions if value(item) == wanted)
+    if not kept:
+        present = ", ".join(sorted({value(item) for item in questions} - {""}))
+        mend = f"Choose from: {present}." if present else f"It has no {what}s, so name none."
+        raise InputError(f"{questions.name} has no questions of the {what} {wanted!r:.60}. {mend}")
+    return replace(questions, items=kept)
+
+
+def _sample(questions: Questions, wanted: int, seed: int) -> Questions:
+    """Each ability gets a cluster first. After that they keep their proportions, so the score estimates the set's."""
+    clusters: dict[str, list[Question]] = defaultdict(list)
+    for item in questions:
+        clusters[item.cluster].append(item)
+    strata: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name in sorted(clusters, key=lambda name: derive("sample", seed, name)):
+        strata[min((item.language, item.ability) for item in clusters[name])].append(name)
+    turns = sorted(
+        (rank and (rank + 0.5) / len(names), derive("turn", seed, name), name)
+        for names in strata.values()
+        for rank, name in enumerate(names)
+    )
+    chosen: set[str] = set()
+    for _, _, name in turns:
+        if len(chosen) < wanted:
+            chosen.update(item.id for item in clusters[name])
+    if len(chosen) == len(questions):
+        return questions
+    note = f"This is a sample of {len(chosen):,} of {len(questions):,} questions, drawn with seed {seed}."
+    kept = tuple(item for item in questions if item.id in chosen)
+    return replace(questions, items=kept, limits=(*questions.limits, note))

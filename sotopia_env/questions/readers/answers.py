@@ -1,0 +1,102 @@
+"""Which option an answer names. `1` may be an option's text, or count from 0 or from 1, so a whole file decides."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sotopia_env.inputs.documents import Node
+from sotopia_env.inputs.tables import read_number
+from sotopia_env.questions.readers.options import Options, decoded
+from sotopia_env.questions.readers.records import clean
+
+READINGS = {"text": "an option's text", "letter": "its label", "from0": "counted from 0", "from1": "counted from 1"}
+
+_LABEL = re.compile(r"(?:option|choice|answer|选项)?[ _]*\(?([a-z]|[0-9]{1,2})(?:\)|[.:、]|$)\s*(.*)", re.DOTALL)
+_SAME_WORD = {"true": "yes", "false": "no"}
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    answer: Node
+    options: Options
+
+
+def resolve(rows: Sequence[Answered], stated: str | None) -> tuple[list[str], str | None]:
+    """Each row's gold option, and the reading that gave them all, if one did."""
+    found = [_readings(row, stated) for row in rows]
+    fitting = [reading for reading in READINGS if all(reading in each for each in found)]
+    if "letter" in fitting:  # options that the file itself numbers settle where counting starts
+        fitting = [reading for reading in fitting if reading in ("text", "letter")]
+    # A file may mix texts and letters, but it counts in one way.
+    counted = [each for each in found if not each.keys() & {"text", "letter"}]
+    counts = [reading for reading in ("from0", "from1") if all(reading in each for each in counted)]
+    if not counts:
+        zero = next(row for row, each in zip(rows, found, strict=True) if each.keys() == {"from0"})
+        last = next(row for row, each in zip(rows, found, strict=True) if each.keys() == {"from1"})
+        raise last.answer.error(f"this answer counts from 1, but that at {zero.answer.place} from 0. Count in one way.")
+    allowed = fitting or ["text", "letter", *(counts if counted else ())]
+    gold = [
+        _only(row, {key: each[key] for key in allowed if key in each}) for row, each in zip(rows, found, strict=True)
+    ]
+    return gold, fitting[0] if rows and fitting else None
+
+
+def read_people(node: Node, options: Options) -> tuple[float, ...]:
+    """Shares, percentages or counts: a list in the options' order, or a mapping from their texts or letters."""
+    node = decoded(node)
+    if isinstance(node.value, str):
+        parts = next((node.value.split(mark) for mark in "|;" if mark in node.value), node.value.split(","))
+        node = node.holding([part.strip(" %") for part in parts])
+    if isinstance(node.value, dict):
+        chosen, _ = resolve([Answered(node.holding(key), options) for key in node.value], None)
+        given = list(zip(chosen, (read_number(node.child(key)) for key in node.value), strict=True))
+        numbers = [sum(number for text, number in given if text == option) for option in options.values()]
+    else:
+        numbers = [read_number(item) for item in node.items()]
+    total = sum(numbers)
+    counts = all(float(number).is_integer() for number in numbers)
+    if total <= 0 or not (counts or abs(total - 1) <= 0.025 or abs(total - 100) <= 2.5):
+        raise node.error(f"people's answers sum to {total:g}. Give counts, or shares that sum to 1 or to 100.")
+    return tuple(numbers if abs(total - 1) < 1e-9 else (number / total for number in numbers))
+
+
+def _only(row: Answered, readings: dict[str, str]) -> str:
+    if len(set(readings.values())) > 1:
+        ways = " or ".join(f"{text!r:.40} ({READINGS[reading]})" for reading, text in readings.items())
+        mends = " or ".join(f"?answers={reading}" for reading in readings)
+        raise row.answer.error(f"the answer {clean(row.answer)!r:.40} could be {ways}. Add {mends} to the path.")
+    return next(iter(readings.values()))
+
+
+def _readings(row: Answered, stated: str | None) -> dict[str, str]:
+    answer, texts = clean(row.answer), list(row.options.values())
+    key, found = _key(answer), {}
+    alike = {answer} if answer in texts else {text for text in texts if _key(text) == key}
+    if len(alike) == 1:
+        found["text"] = alike.pop()
+    label = _LABEL.fullmatch(key)
+    if label and (text := row.options.get(label[1].upper())) and _key(label[2]) in ("", _key(text)):
+        found["letter"] = text
+    if re.fullmatch("[0-9]{1,2}", key):
+        for reading, position in (("from0", int(key)), ("from1", int(key) - 1)):
+            if text := _at(row.options, position):
+                found[reading] = text
+    found = {reading: text for reading, text in found.items() if stated in (None, reading)}
+    if not found:
+        shown = ", ".join(f"{label}. {text:.30}" for label, text in row.options.items())
+        wanted = READINGS[stated] if stated else "the text or the letter of one"
+        raise row.answer.error(f"the answer {answer!r:.80} is none of the options ({shown}). Give it as {wanted}.")
+    return found
+
+
+def _at(options: Options, position: int) -> str | None:
+    """An option that was left empty still has its position."""
+    first = "0" if "0" in options else "1"
+    return options.get(str(int(first) + position)) or options.get(chr(ord("A") + position))
+
+
+def _key(text: str) -> str:
+    """What is left when case, spacing, a full stop and a spreadsheet's `.0` are set aside."""
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。")
+    return _SAME_WORD.get(key, re.sub(r"^([0-9]+)[.,]0+$", r"\1", key))

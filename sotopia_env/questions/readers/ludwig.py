@@ -1,0 +1,40 @@
+"""LUDWIG (Ruis et al., NeurIPS 2023): does an indirect reply mean yes or no?"""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from sotopia_env.questions.readers.records import Record, Settings, content_id, split_tag
+from sotopia_env.questions.types import Question, Questions
+
+KEYS = ("context_utterance", "response_utterance", "implicature")
+
+_CLAIM = "The model tells whether an indirect reply to a question means yes or no."
+_LIMITS = (
+    "LUDWIG gives one exchange with no context, and one label for it, though some replies could mean either.",
+    "The question's wording is ours, so scores may differ from the paper's. The set states no licence.",
+)
+
+
+def recognises(keys: Collection[str]) -> bool:
+    return sum(key in keys for key in KEYS) > 1
+
+
+def read(records: Sequence[Record], settings: Settings) -> Questions:
+    return Questions("ludwig", tuple(map(_question, records)), _CLAIM, _LIMITS)
+
+
+def _question(record: Record) -> Question:
+    asked, reply, implicature = (" ".join(record.text(key).split()) for key in KEYS)
+    label = re.match(r"\W*(yes|no)\b", implicature, re.IGNORECASE)
+    if label is None:
+        raise record.node.error(f"the implicature is {implicature!r:.80}. Start it with Yes or No.")
+    return record.question(
+        id=content_id("ludwig", asked, reply),
+        story=f'One person asks: "{asked}"\nThe other replies: "{reply}"',
+        question="Does the reply mean yes or no?",
+        options=("Yes", "No"),
+        answer=label[1].capitalize(),
+        ability="implicature",
+        tags=split_tag(Path(record.node.file)),
+    )

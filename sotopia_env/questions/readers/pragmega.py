@@ -1,0 +1,120 @@
+"""PragMega, as Hu et al. (ACL 2023) prompt it: options inside a prompt, and each person's choice in a second file."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.tables import find_header, parse_table, read_number, read_sheet
+from sotopia_env.questions.readers.answers import Answered, resolve
+from sotopia_env.questions.readers.options import decoded
+from sotopia_env.questions.readers.records import Record, Settings, as_record, by_file, content_id, files_in
+from sotopia_env.questions.types import ORIGINAL, Question, Questions
+
+KEYS = ("randomized_true_answer", "randomized_option_order", "phenomenon", "content")
+PEOPLE_KEYS = ("optionchosen", "itemnum", "pkey")
+
+Votes = dict[tuple[str, float], Counter[tuple[str, bool]]]
+"""(phenomenon, item) -> how many made each choice, and whether the file marks it correct."""
+
+_VOTE = ("task", "itemnum", "optionchosen", "correct")
+_PHENOMENA = {
+    "CIV": "coherence",
+    "DV": "deceit",
+    "HV": "humour",
+    "ISV": "indirect speech",
+    "IV": "irony",
+    "MPV": "metaphor",
+    "MV": "maxims",
+}
+_UNASKED = {"CIV": "Do these sentences form a coherent story?", "HV": "Which ending makes the joke funny?"}
+_ASKED = re.compile(r'(.+)\s((?:What|Why|How|Who|Which)\b[^?!"]*\?)', re.DOTALL)
+_CLAIM = "The model picks the intended meaning of what a speaker does not say outright, as people mostly do."
+_LIMITS = (
+    "PragMega has a few dozen items for each phenomenon at most, so its intervals are wide.",
+    "Its own task instructions are left out. It states no licence, so do not pass its items on.",
+)
+
+
+def recognises(keys: Collection[str]) -> bool:
+    return "randomized_true_answer" in keys or "randomized_option_order" in keys
+
+
+def prompts_beside(people: Path) -> Path:
+    """`Human_Irony.csv` holds the answers to `Irony_prompts_seed0_examples0.csv`."""
+    start = f"{people.stem.lower().removeprefix('human_')}_prompts"
+    for file in files_in(people.parent, (".csv",)):
+        if file.name.lower().startswith(start):
+            return file
+    raise InputError(f"{people}: these are people's answers to PragMega. Put its prompts file beside them.")
+
+
+def read(records: Sequence[Record], settings: Settings) -> Questions:
+    items: list[Question] = []
+    votes: dict[Path, Votes] = {}
+    for file, rows in by_file(records):
+        if file.parent not in votes:
+            votes[file.parent] = _votes(file.parent)
+        # People's answers are to the whole stories.
+        given = {} if "no-story" in file.name.lower() else votes[file.parent]
+        items += [_question(row, given) for row in rows if row.optional("is_example").lower() != "true"]
+    sizes = Counter(item.family for item in items)
+    items = [item if sizes[item.family] > 1 else replace(item, family="", variant=ORIGINAL) for item in items]
+    lacking = sum(not item.people for item in items)
+    unheard = (
+        f"{lacking} of the {len(items)} questions come without people's answers: no Human_*.csv beside them has "
+        "answers that fit their key."
+    )
+    return Questions("pragmega", tuple(items), _CLAIM, (*_LIMITS, unheard) if lacking else _LIMITS)
+
+
+def _question(record: Record, votes: Votes) -> Question:
+    phenomenon, content, seed = record.text("phenomenon"), record.text("content"), read_number(record.need("seed"))
+    number = read_number(record.need("item_id"))
+    order = [f"Answer{read_number(each):g}" for each in decoded(record.need("randomized_option_order")).items()]
+    # A prompt may start with solved examples, so the options are its last numbered lines.
+    prompt = record.text("prompt")
+    options = dict(re.findall(r"^(\d)\) *(.*\S)", prompt[prompt.rfind("\n1)") :], re.MULTILINE))
+    if len(options) != len(order):
+        raise record.node.error(f"the prompt lists {len(options)} options, not {len(order)}. Use the published file.")
+    (answer,), _ = resolve([Answered(record.need("randomized_true_answer"), options)], "from1")
+    asked = None if phenomenon in _UNASKED else _ASKED.fullmatch(content)
+    family = content_id(f"pragmega-{phenomenon.lower()}-{number:g}", content)
+    return record.question(
+        id=f"{family}-{seed:g}",
+        story=asked[1].strip() if asked else content,
+        question=asked[2] if asked else _UNASKED.get(phenomenon, "Which option explains this best?"),
+        options=tuple(options.values()),
+        answer=answer,
+        people=_shares(votes.get((phenomenon, number), Counter()), order, list(options.values()).index(answer)),
+        ability=_PHENOMENA.get(phenomenon, phenomenon),
+        family=family,
+        variant="shuffled" if seed else ORIGINAL,
+    )
+
+
+def _shares(votes: Counter[tuple[str, bool]], order: list[str], gold: int) -> tuple[float, ...]:
+    """People's choices are numbered before shuffling. Their marks must bear the match out, or there are no shares."""
+    if not votes or any(choice not in order or correct != (choice == order[gold]) for choice, correct in votes):
+        return ()
+    return tuple((votes[choice, True] + votes[choice, False]) / votes.total() for choice in order)
+
+
+def _votes(folder: Path) -> Votes:
+    votes: Votes = defaultdict(Counter)
+    places = [place for place in (folder, folder.resolve().parent / "human_data" / "fj") if place.is_dir()]
+    files = [file for place in places for file in files_in(place, (".csv",)) if file.name.lower().startswith("human_")]
+    for file in files:
+        text = read_sheet(file)
+        rows = parse_table(text, str(file), PEOPLE_KEYS).rows if find_header(text, PEOPLE_KEYS) else ()
+        # Hundreds of people give the same few rows, so each kind is read once.
+        kinds = [tuple(map(row.value.get, _VOTE)) for row in rows]
+        examples = dict(zip(kinds, rows, strict=True))
+        for kind, count in Counter(kinds).items():
+            row = as_record(examples[kind])
+            if (choice := row.optional("optionchosen")) not in ("", "NA"):
+                item = row.text("task"), read_number(row.need("itemnum"))
+                votes[item][choice, read_number(row.need("correct")) == 1] += count
+    return votes

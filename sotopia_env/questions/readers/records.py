@@ -1,0 +1,146 @@
+"""What every reader starts from: records that know their place, whether they were rows or objects."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.documents import MEGABYTE, Node, spelling
+from sotopia_env.questions.types import Question
+
+MAX_BYTES = 256 * MEGABYTE
+SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+
+_LISTS = ("questions", "data", "items", "examples", "rows", "records")
+_LANGUAGES = {"english": "en", "eng": "en", "英文": "en", "chinese": "zh", "zho": "zh", "cn": "zh", "中文": "zh"}
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What may follow `?` after a path."""
+
+    answers: Literal["text", "letter", "from0", "from1"] | None = None
+    shuffle: bool = False
+    initial_belief: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    node: Node
+    fields: Mapping[str, Node]
+    """By the `spelling` of their keys, less those left empty."""
+
+    def need(self, key: str) -> Node:
+        if key not in self.fields:
+            raise self.node.error(f"{key!r} is missing or empty. Give it a value.")
+        return self.fields[key]
+
+    def text(self, key: str) -> str:
+        return clean(self.need(key))
+
+    def optional(self, key: str) -> str:
+        return clean(self.fields[key]) if key in self.fields else ""
+
+    def question(self, **values: Any) -> Question:
+        try:
+            return Question(**values)
+        except InputError as error:
+            raise self.node.error(str(error)) from None
+
+
+def as_record(node: Node) -> Record:
+    return Record(node, {key: field for key, field in node.fields().items() if not is_empty(field.value)})
+
+
+def document_records(document: Node) -> list[Record]:
+    """The records of JSON or YAML: a list, one a line, a wrapper, stories that hold questions, or pandas' columns."""
+    return [record for node in document.records() for record in _unwrapped(as_record(node))]
+
+
+def _unwrapped(outer: Record) -> Iterator[Record]:
+    asked = outer.fields.get("question")
+    lists = [key for key in (*_LISTS, *SPLITS) if key in outer.fields and _holds_records(outer.fields[key].value)]
+    if asked is not None and isinstance(asked.value, (list, dict)):
+        yield from _from_columns(outer, asked)
+    elif asked is None and lists:
+        shared = {key: field for key, field in outer.fields.items() if key not in lists}
+        for key in lists:
+            split = {"split": outer.node.holding(key)} if key in SPLITS else {}
+            for number, node in enumerate(outer.fields[key].items(), start=1):
+                inner = as_record(node)
+                fields = {**shared, **split, **inner.fields}
+                if "id" in shared:
+                    fields["id"] = node.holding(f"{outer.text('id')}-{inner.optional('id') or number}")
+                yield from _unwrapped(Record(node, fields))
+    elif asked is None and _holds_records(list(outer.node.value.values())):
+        for key in outer.node.value:
+            inner = as_record(outer.node.child(key))
+            yield Record(inner.node, {"id": inner.node.holding(key), **inner.fields})
+    else:
+        yield outer
+
+
+def _holds_records(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def _from_columns(outer: Record, asked: Node) -> Iterator[Record]:
+    for column in outer.fields.values():
+        if type(column.value) is not type(asked.value) or len(column.value) != len(asked.value):
+            raise asked.error("'question' holds several values. Give one text, or as many values for every key.")
+    for row in asked.value if isinstance(asked.value, dict) else range(len(asked.value)):
+        cells = {key: column.child(row) for key, column in outer.fields.items()}
+        yield Record(asked.child(row), {key: cell for key, cell in cells.items() if not is_empty(cell.value)})
+
+
+def is_empty(value: object) -> bool:
+    """pandas writes an empty cell as NaN."""
+    if isinstance(value, str):
+        return value.strip() in ("", "nan", "NaN")
+    return value in (None, [], {}) or (isinstance(value, float) and math.isnan(value))
+
+
+def clean(node: Node) -> str:
+    """Text that looks the same gives the same prompt, and the same id."""
+    return unicodedata.normalize("NFC", node.text()).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def by_file(records: Sequence[Record]) -> Iterator[tuple[Path, list[Record]]]:
+    for file, group in groupby(records, key=lambda record: record.node.file):
+        yield Path(file), list(group)
+
+
+def content_id(prefix: str, *content: object) -> str:
+    """An id that outlasts renaming the file and reordering its rows."""
+    return f"{prefix}-{digest(*content)[:10]}"
+
+
+def language_code(given: str) -> str:
+    name = spelling(given)
+    return _LANGUAGES.get(name, re.sub(r"^(en|zh)_.*", r"\1", name).replace("_", "-"))
+
+
+def split_name(given: str) -> str:
+    return SPLITS.get(spelling(given), spelling(given))
+
+
+def split_tag(file: Path) -> dict[str, str]:
+    """For the sets that publish each split as a file, such as `dev.jsonl`."""
+    named = {SPLITS[word] for word in re.findall("[a-z]+", file.stem.lower()) if word in SPLITS}
+    return {"split": named.pop()} if len(named) == 1 else {}
+
+
+def files_in(folder: Path, suffixes: Iterable[str]) -> list[Path]:
+    """Less hidden files, and the lock files that Excel leaves."""
+    wanted = tuple(suffixes)
+    try:
+        named = [file for file in folder.iterdir() if file.name.lower().endswith(wanted) and not file.is_dir()]
+    except OSError as error:
+        raise InputError(f"{folder}: it cannot be read ({error.strerror}). Check its permissions.") from None
+    return sorted(file for file in named if not file.name.startswith((".", "~$")))
