@@ -5,7 +5,20 @@ from typing import Any
 
 import click
 
-from sotopia_env.cli import credit, labels, live, runs, scenarios, train, train_grpo, train_savoir
+from sotopia_env.cli import (
+    audit,
+    credit,
+    labels,
+    live,
+    questions,
+    report,
+    runs,
+    scenarios,
+    tournament,
+    train,
+    train_grpo,
+    train_savoir,
+)
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
 
@@ -39,12 +52,17 @@ for _command in (
     live.demo,
     live.play,
     scenarios.scenarios,
+    questions.questions,
     runs.run,
     runs.judge,
     runs.export,
     runs.import_,
+    tournament.tournament,
+    tournament.standings,
+    report.report,
     credit.credit,
     labels.labels,
+    audit.audit,
     train.train,
 ):
     main.add_command(_command)

@@ -20,7 +20,16 @@ from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session
 from sotopia_env.runs.options import Options
 from sotopia_env.runs.play import models_of, play_out, start_policies
-from sotopia_env.runs.records import EPISODE, Folder, episode_job, episode_result, run_settings, stored_episodes
+from sotopia_env.runs.records import (
+    EPISODE,
+    ROSTER,
+    SCHEDULE,
+    Folder,
+    episode_job,
+    episode_result,
+    run_settings,
+    stored_episodes,
+)
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import claim
 from sotopia_env.runs.store import Result, Store
@@ -111,8 +120,8 @@ def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> 
         raise InputError("no judge is given. Name a model.")
     with Store(folder) as source, Store(_apart(source, out), create=True) as store:
         claim(store, {"command": "judge", "source": run_settings(source), "judge": scorer.identity()})
-        store.put_note("episodes", source.note("episodes"))
-        store.put_note("agents", source.note("agents"))
+        for note in ("episodes", "agents", ROSTER, SCHEDULE):
+            store.put_note(note, source.note(note))
         store.put_note("judge", scorer.specs)
         work = _Rejudge(scorer)
 
@@ -123,7 +132,7 @@ def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> 
 
             await runner.each(stored_episodes(source), score)
 
-        total = source.extent(EPISODE)
+        total = source.count(EPISODE)
         return summarize(store, drive(store, how, main, total=total, unit="episodes", models=scorer.models))
 
 

@@ -12,6 +12,8 @@ from sotopia_env.runs.store import Job, Result, Store
 from sotopia_env.scenarios.stored import dump_scenario, load_stored
 
 EPISODE = "episode"
+ROSTER, SCHEDULE = "roster", "schedule"
+"""A tournament's notes: each label's `spec` and `identity`, and what the latest command set out to play."""
 Folder = str | os.PathLike[str]
 
 

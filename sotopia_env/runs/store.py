@@ -117,7 +117,7 @@ class Store:
 
     def results(self, kind: str, *, by_cluster: bool = False) -> Iterator[Any]:
         """The bodies of one kind of result, in order, read as they are needed."""
-        order = "cluster, position" if by_cluster else "position"
+        order = "cluster, position, key" if by_cluster else "position, key"
         # The row ids are read at once, so that a slow reader holds no lock between results.
         with self._guard():
             rows = self._db.execute(f"SELECT rowid FROM results WHERE kind = ? ORDER BY {order}", (kind,))
@@ -128,6 +128,9 @@ class Store:
 
     def position(self, kind: str, key: str) -> int:
         return int(self._run("SELECT position FROM results WHERE kind = ? AND key = ?", (kind, key)).fetchone()[0])
+
+    def count(self, kind: str) -> int:
+        return int(self._run("SELECT COUNT(*) FROM results WHERE kind = ?", (kind,)).fetchone()[0])
 
     def extent(self, kind: str) -> int:
         """One past the last position that has a result."""

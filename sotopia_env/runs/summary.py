@@ -1,7 +1,7 @@
 """What a run's episodes add up to. A missing score is counted, and stays out of every mean."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ _MOST_ERRORS = 10
 
 
 @dataclass
-class _Seat:
+class Seat:
     labels: set[str] = field(default_factory=set)
     reward: ClusteredMean = field(default_factory=ClusteredMean)
     scores: defaultdict[str, ClusteredMean] = field(default_factory=lambda: defaultdict(ClusteredMean))
@@ -52,14 +52,17 @@ def count_errors(errors: Iterable[str | None]) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def summarize(store: Store, stopped: str | None = None) -> dict[str, Any]:
-    seats: defaultdict[str, _Seat] = defaultdict(_Seat)
+def summarize(store: Store, stopped: str | None = None, only: Callable[[Any], bool] | None = None) -> dict[str, Any]:
+    """Of every episode, or of those whose export `only` accepts."""
+    seats: defaultdict[str, Seat] = defaultdict(Seat)
     metrics: defaultdict[str, ClusteredMean] = defaultdict(ClusteredMean)
     stop_reasons: Counter[str] = Counter()
     errors: list[str] = []
     complete = failed = unscored = 0
     for body in store.results(EPISODE, by_cluster=True):
         episode, cluster = body["episode"], body["cluster"]
+        if only and not only(episode):
+            continue
         if episode["error"]:
             errors.append(episode["error"])
         for turn in episode["turns"]:

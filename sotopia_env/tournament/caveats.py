@@ -1,0 +1,70 @@
+"""What a reader must know before quoting the standings, as sentences."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from sotopia_env.tournament.comparisons import cycles, fewest_clusters
+from sotopia_env.tournament.results import Matched
+
+
+def caveats(matched: Matched, summary: Mapping[str, Any], roster: Sequence[str], caused: Counter[str]) -> list[str]:
+    schedule = matched.schedule
+    notes = [*_gaps(matched, summary, caused), *_limits(matched, summary), *_stops(summary["standings"])]
+    if absent := [label for label in roster if label not in (*schedule.entrants, *schedule.partners)]:
+        notes.append(f"Not in these standings, since the last command did not name them: {', '.join(absent)}.")
+    return notes
+
+
+def _gaps(matched: Matched, summary: Mapping[str, Any], caused: Counter[str]) -> Iterator[str]:
+    schedule = matched.schedule
+    failed = summary["failed"] + summary["unscored"]
+    if not failed and not summary["pending"]:
+        return
+    due = len(schedule.partners) * sum(sum(schedule.parties[: schedule.rounds_of(each)]) for each in schedule.entrants)
+    used = sum(each["n"] for each in summary["standings"])
+    yield (
+        f"{failed + summary['pending']:,} episodes have no score, so the ratings rest on {used:,} of {due:,} payoffs: "
+        "a round against a partner counts only if every entrant has a score there in every seat."
+    )
+    if failed:
+        culprits = ", ".join(f"{label} in {count:,}" for label, count in caused.most_common())
+        yield (
+            f"{failed:,} failed{f' ({culprits})' if culprits else ''}. If failure depends on how an episode was going, "
+            "the ratings are biased. Repeat the command to try them again, or leave the failing player out of it."
+        )
+    if unrated := [each["agent"] for each in summary["standings"] if each["rating"] is None]:
+        yield f"Too few scores for a rating: {', '.join(unrated)}."
+    met = matched.counted.any(axis=(0, 2))
+    if met.any() and not met.all():
+        unmet = (label for label, counts in zip(schedule.partners, met, strict=True) if not counts)
+        yield f"No rating includes play against: {', '.join(unmet)}."
+
+
+def _limits(matched: Matched, summary: Mapping[str, Any]) -> Iterator[str]:
+    if matched.one_scenario and matched.schedule.rounds > 1:
+        yield "Every round has the same scenario, so the intervals are over seeds, and say nothing of other scenarios."
+    if any(each["low"] is None for each in summary["comparisons"]):
+        units = "rounds" if matched.one_scenario else "different scenarios"
+        yield f"Telling entrants apart takes at least {fewest_clusters(matched.schedule)} {units} against each partner."
+    rated = [each for each in summary["standings"] if each["rating"] is not None]
+    if len(rated) > 1 and all(each["strength"]["low"] is None and each["low"] is not None for each in rated):
+        yield (
+            "Some entrants won every comparison with the rest, so the strengths give an order, "
+            "and the size of that gap means nothing."
+        )
+    for members in cycles(matched):
+        yield f"These beat each other in a circle, so the best depends on the partner: {', '.join(members)}."
+
+
+def _stops(standings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    stops = [f"{each['agent']} after {each['stopped_after']} rounds" for each in standings if each["stopped_after"]]
+    if stops:
+        yield (
+            f"Stopped early: {', '.join(stops)}. Stopping on a lead tends to overstate it, so these have wider "
+            "intervals, which allow for that. For ratings to quote, repeat the command without --early-stop."
+        )
+    ratings = [each["rating"] for each in standings if each["rating"] is not None]
+    if any(one < other for one, other in pairwise(ratings)):
+        yield "The ratings are over different rounds, so the order follows the rounds that each pair shares."

@@ -1,0 +1,81 @@
+"""Who sits where. A round is one scenario and seed, which each entrant plays in every seat against each partner."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.runs.records import SCHEDULE
+from sotopia_env.runs.store import Store
+
+ROUND_ROBIN, GAUNTLET, SELF_PLAY = "round_robin", "gauntlet", "self_play"
+SELF = "self"
+"""The one partner in self-play, which stands for the entrant itself."""
+
+Lineup = tuple[str, ...]
+"""A label for each seat."""
+Place = tuple[int, int, int]
+"""An entrant, a partner and the entrant's seat, by their numbers."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    format: str
+    entrants: Sequence[str]
+    partners: Sequence[str]
+    parties: Sequence[int]
+    """The seats of each round."""
+    clusters: Sequence[int]
+    """A number for each round, which rounds of one scenario share."""
+    early_stop: bool = False
+    stops: Mapping[str, int] = field(default_factory=dict)
+    """The rounds after which an entrant's place was decided. Others may still need it as a partner."""
+
+    @property
+    def rounds(self) -> int:
+        return len(self.parties)
+
+    def rounds_of(self, entrant: str) -> int:
+        return self.stops.get(entrant, self.rounds)
+
+    def lineups(self, round: int) -> dict[Lineup, list[Place]]:
+        """A round's episodes, each with the places that it fills. The partner takes every seat but the entrant's."""
+        seats = range(self.parties[round])
+        lineups: dict[Lineup, list[Place]] = {}
+        for row, entrant in enumerate(self.entrants):
+            for column, partner in enumerate(self.partners if round < self.rounds_of(entrant) else ()):
+                other = entrant if self.format == SELF_PLAY else partner
+                for seat in seats:
+                    lineup = tuple([entrant if each == seat else other for each in seats])
+                    lineups.setdefault(lineup, []).append((row, column, seat))
+        return lineups
+
+    def episodes(self) -> Iterator[Lineup]:
+        for round in range(max(map(self.rounds_of, self.entrants))):
+            yield from self.lineups(round)
+
+    def save(self, store: Store) -> None:
+        store.put_note(SCHEDULE, dataclasses.asdict(self))
+        store.put_note("episodes", sum(1 for _ in self.episodes()))
+
+
+def stored_schedule(store: Store) -> Schedule:
+    """That of the latest command. The store may hold more: episodes of entrants that the command left out."""
+    stored = store.note(SCHEDULE)
+    if stored is None:
+        raise InputError(f"{store.folder} holds no tournament. Give the folder that was a tournament's --out.")
+    return Schedule(**stored)
+
+
+def episode_id(round: int, numbers: Sequence[int]) -> str:
+    """Such as `12-0v2`: in round 12, the folder's first player against its third."""
+    return f"{round}-{'v'.join(map(str, numbers))}"
+
+
+def round_of(episode: Mapping[str, Any]) -> int:
+    return int(episode["id"].partition("-")[0])
+
+
+def lineup_of(episode: Mapping[str, Any]) -> Lineup:
+    return tuple(episode["agents"].values())

@@ -1,0 +1,182 @@
+"""What a tournament's episodes add up to. docs/tournaments.md gives every field of the summary."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cmp_to_key
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.runs.records import EPISODE, ROSTER, SCHEDULE, Folder
+from sotopia_env.runs.store import Store
+from sotopia_env.runs.summary import Seat, summarize
+from sotopia_env.stats.bradley_terry import bradley_terry
+from sotopia_env.stats.equilibrium import equilibrium
+from sotopia_env.stats.means import ClusteredMean, Estimate
+from sotopia_env.stats.strata import Floats, Mean
+from sotopia_env.tournament.caveats import caveats
+from sotopia_env.tournament.comparisons import Comparison, compare
+from sotopia_env.tournament.results import Matched, Results
+from sotopia_env.tournament.schedule import GAUNTLET, ROUND_ROBIN, Schedule, stored_schedule
+
+Standing = dict[str, Any]
+
+
+def read_standings(folder: Folder) -> dict[str, Any]:
+    """The summary of the tournament in a folder, as it stands. Nothing is played."""
+    with Store(folder) as store:
+        return summarize_tournament(store)
+
+
+def is_tournament(store: Store) -> bool:
+    """True too of a tournament that was judged again."""
+    return store.note(SCHEDULE) is not None
+
+
+def summarize_tournament(store: Store, stopped: str | None = None) -> dict[str, Any]:
+    """A run's summary of the scheduled episodes, with `standings`, `comparisons`, `cross_play` and `notes`."""
+    schedule = stored_schedule(store)
+    results, conduct = Results(schedule), _Conduct()
+    for body in store.results(EPISODE):
+        if results.wants(episode := body["episode"]):
+            results.add(episode)
+            conduct.add(episode)
+    matched = Matched(schedule, results.payoffs)
+    comparisons, strengths = compare(matched), _strengths(matched)
+    rows = range(len(schedule.entrants))
+    cells = [[_estimate(matched, row, values[None]) for values in matched.payoffs[row]] for row in rows]
+    mix = _mix(matched, cells)
+    standings = [
+        _standing(matched, results, row, comparisons)
+        | {"strength": strengths.get(row) or _as_estimate(None, 0), "equilibrium": mix.get(row)}
+        | conduct.of(schedule.entrants[row])
+        for row in rows
+    ]
+    summary = summarize(store, stopped, only=results.wants)
+    summary |= {
+        "format": schedule.format,
+        "rounds": schedule.rounds,
+        "standings": _best_first(standings, comparisons),
+        "comparisons": comparisons,
+        "cross_play": {"agents": list(schedule.entrants), "partners": list(schedule.partners), "payoffs": cells},
+        "settings": summary["settings"] | _settings(store, schedule),
+    }
+    return summary | {"notes": caveats(matched, summary, list(store.note(ROSTER)), conduct.caused)}
+
+
+class _Conduct:
+    """Counts by label, over every scheduled episode, whether or not it counts toward a rating."""
+
+    def __init__(self) -> None:
+        self.played: Counter[str] = Counter()
+        self.failed: Counter[str] = Counter()
+        self.caused: Counter[str] = Counter()
+        self.seats: defaultdict[str, Seat] = defaultdict(Seat)
+
+    def add(self, episode: Mapping[str, Any]) -> None:
+        labels = episode["agents"]
+        self.played.update(set(labels.values()))
+        if None in episode["rewards"].values():
+            self.failed.update(set(labels.values()))
+            if (seat := (episode["error"] or "").partition(":")[0]) in labels:
+                self.caused[labels[seat]] += 1
+        for turn in episode["turns"]:
+            self.seats[labels[turn["agent"]]].count(turn)
+
+    def of(self, label: str) -> Standing:
+        counts = {"episodes": self.played[label], "failed": self.failed[label], "caused_failures": self.caused[label]}
+        return {**counts, "turns": self.seats[label].turns}
+
+
+def _standing(matched: Matched, results: Results, row: int, comparisons: Sequence[Comparison]) -> Standing:
+    label, payoffs = matched.schedule.entrants[row], matched.payoffs[row]
+    rating = _estimate(matched, row, payoffs)
+    ties = [(each["agent"], each["other"]) for each in comparisons if not each["told_apart"]]
+    return {
+        "agent": label,
+        "rating": rating["mean"],
+        "low": rating["low"],
+        "high": rating["high"],
+        "n": rating["n"],
+        "tied_with": [each for pair in ties if label in pair for each in pair if each != label],
+        "stopped_after": matched.schedule.stops.get(label),
+        "welfare": _estimate(matched, row, matched.only(results.welfare, row)),
+        "deal_rate": _rate(matched, matched.only(results.deals, row)),
+        "seats": {AGENTS[seat]: _estimate(matched, row, payoffs[..., [seat]]) for seat in range(payoffs.shape[2])},
+        "scores": {name: _estimate(matched, row, matched.only(each, row)) for name, each in results.scores.items()},
+    }
+
+
+def _estimate(matched: Matched, row: int, values: Floats) -> Estimate:
+    """Of an entrant's values by partner, round and seat."""
+    return _as_estimate(matched.mean(values), int((~np.isnan(values)).sum()), _stopped(matched, row))
+
+
+def _as_estimate(mean: Mean | None, n: int, anytime: bool = False) -> Estimate:
+    low, high = mean.interval(anytime=anytime) if mean else (None, None)
+    return Estimate(mean=mean.value if mean else None, low=low, high=high, n=n)
+
+
+def _stopped(matched: Matched, row: int) -> bool:
+    return matched.schedule.entrants[row] in matched.schedule.stops
+
+
+def _rate(matched: Matched, values: Floats) -> Estimate:
+    rate = ClusteredMean()
+    for round in np.argsort(matched.clusters, kind="stable"):
+        for value in values[:, round][~np.isnan(values[:, round])].tolist():
+            rate.add(bool(value), matched.clusters[round])
+    return rate.estimate()
+
+
+def _strengths(matched: Matched) -> dict[int, Estimate]:
+    """A comparison is of two entrants' payoffs in the same round and seat, against the same partner."""
+    payoffs, size = matched.payoffs[matched.rated], len(matched.rated)
+    if size < 2:
+        return {}
+    wins = np.zeros((matched.clusters.max() + 1, size, size))
+    for one, other in permutations(range(size), 2):
+        points = (np.sign((payoffs[one] - payoffs[other]).round(9)) + 1) / 2
+        wins[:, one, other] = np.bincount(matched.clusters, np.nansum(points, axis=(0, 2)))
+    games = (wins + wins.swapaxes(1, 2)).sum(axis=2)
+    strengths, errors = bradley_terry(wins[games.any(axis=1)])
+    found = {}
+    for index, row in enumerate(matched.rated):
+        spread = (0.0, 0) if errors is None else (float(errors[index]), int(np.count_nonzero(games[:, index])))
+        mean = Mean(float(strengths[index]), *spread)
+        found[row] = _as_estimate(mean, int(games[:, index].sum()), _stopped(matched, row))
+    return found
+
+
+def _mix(matched: Matched, cells: Sequence[Sequence[Estimate]]) -> dict[int, float]:
+    """It needs every rated entrant's payoff against every other, which only a round robin has."""
+    if matched.schedule.format != ROUND_ROBIN or not matched.rated:
+        return {}
+    payoffs = np.array([[cells[row][column]["mean"] for column in matched.rated] for row in matched.rated], float)
+    return {} if np.isnan(payoffs).any() else dict(zip(matched.rated, equilibrium(payoffs).tolist(), strict=True))
+
+
+def _best_first(standings: list[Standing], comparisons: Sequence[Comparison]) -> list[Standing]:
+    """By rating, but for entrants that stopped at different rounds, where the comparison of like with like decides."""
+    ahead = {(each["agent"], each["other"]) for each in comparisons if each["told_apart"]}
+
+    def order(one: Standing, other: Standing) -> float:
+        pair = one["agent"], other["agent"]
+        return -1 if pair in ahead else 1 if pair[::-1] in ahead else float(other["rating"] - one["rating"])
+
+    rated = sorted((each for each in standings if each["rating"] is not None), key=cmp_to_key(order))
+    return rated + [each for each in standings if each["rating"] is None]
+
+
+def _settings(store: Store, schedule: Schedule) -> dict[str, Any]:
+    roster = store.note(ROSTER)
+    partners = schedule.partners if schedule.format == GAUNTLET else ()
+    return {
+        "format": schedule.format,
+        "episodes": schedule.rounds,
+        "early_stop": schedule.early_stop,
+        "entrants": {label: roster[label]["identity"] for label in schedule.entrants},
+        "partners": {label: roster[label]["identity"] for label in partners},
+    }
