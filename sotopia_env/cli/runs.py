@@ -1,6 +1,8 @@
 """The commands that make and read runs."""
 
+import codecs
 import json
+import sys
 from typing import Any
 
 import click
@@ -55,8 +57,18 @@ def import_(file: str, out: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("folder", metavar="DIR")
-def export(folder: str) -> None:
-    """Print a run's episodes as JSON, one a line."""
+@click.option("--format", "form", default="jsonl", type=click.Choice(["jsonl", "csv"]), help="CSV is for spreadsheets.")
+@click.option("--rows", default="episodes", type=click.Choice(["episodes", "turns"]), help="What a row of CSV is.")
+def export(folder: str, form: str, rows: str) -> None:
+    """Print a run's episodes as JSON, one a line, or as CSV."""
+    if form == "csv":
+        from sotopia_env.report import csv_lines
+
+        # Without a byte-order mark, Excel misreads UTF-8.
+        sys.stdout.buffer.writelines(codecs.iterencode(csv_lines(folder, rows), "utf-8-sig"))
+        return
+    if rows != "episodes":
+        raise click.UsageError("--rows is for CSV. Add --format csv.")
     from sotopia_env.runs.records import export
 
     for episode in export(folder):

@@ -67,6 +67,12 @@ class Episode:
             state = rules.play_round(state, actions)
         return state
 
+    def _repr_html_(self) -> str:
+        """How a notebook draws it."""
+        from sotopia_env.display.notebook import in_notebook
+
+        return in_notebook(self)
+
 
 _FIELDS = tuple(each.name for each in fields(Episode) if each.name != "credit")
 

@@ -1,1 +1,1 @@
-"""Drawing episodes and summaries in a terminal. Text from models and files is never markup or an escape code."""
+"""Drawing episodes and summaries in a terminal or as HTML. Text from models and files is never markup or an escape."""

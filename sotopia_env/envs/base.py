@@ -86,6 +86,10 @@ class View:
     def close(self) -> None:
         """Nothing to release: connections and weights belong to the process."""
 
+    def _repr_html_(self) -> str | None:
+        """A notebook draws the episode so far."""
+        return None if self._state is None else self.episode()._repr_html_()
+
     def _begin(self, seed: int | None) -> State:
         """Without a seed, the next one follows from the last, or is drawn if there never was one."""
         if seed is None:

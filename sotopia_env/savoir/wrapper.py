@@ -91,6 +91,10 @@ class SavoirWrapper:
         shared = {id(view): view.fork(), id(self._crediting): self._crediting, id(self._credited): self._credited}
         return copy.deepcopy(self, shared)
 
+    def _repr_html_(self) -> str | None:
+        """A notebook draws the episode so far, with its credit once it has ended."""
+        return None if self.env.unwrapped._state is None else self.episode()._repr_html_()
+
     def _credit(self) -> tuple[dict[str, float], dict[str, Info]]:
         view = self.env.unwrapped
         episode = with_credit(view.episode(), self._crediting, self._only)

@@ -1,0 +1,45 @@
+"""Filling HTML templates. Every value is escaped, so no text from a model or a file can become markup."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sotopia_env.core.transcript import printable
+
+
+def fill(package: str, template: str, **values: Any) -> Markup:
+    """A template from the package's `web` folder, filled. Control characters are spelled out, as in a terminal."""
+    return Markup(printable(_templates(package).get_template(template).render(values)))
+
+
+@cache
+def asset(package: str, name: str) -> Markup:
+    """A style sheet or script from the package's `web` folder."""
+    return Markup((files(package) / "web" / name).read_text(encoding="utf-8"))
+
+
+def decimal(value: float, sign: str = "") -> str:
+    """Two places, a true minus sign, and no "-0.00"."""
+    return f"{value:{sign}z,.2f}".replace("-", "−")
+
+
+def spoken(name: str) -> str:
+    """`turn_limit` as "Turn limit"."""
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+@cache
+def _templates(package: str) -> Environment:
+    templates = Environment(
+        loader=PackageLoader(package, "web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(decimal=decimal, spoken=spoken)
+    return templates

@@ -1,0 +1,123 @@
+"""An episode as a chat in HTML, for notebooks and the report. It needs no script: a style sheet switches the views."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from sotopia_env.core.action import INVALID, SPEAK
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.observation import Observation, observe
+from sotopia_env.core.scenario import SEATS
+from sotopia_env.core.transcript import tags
+from sotopia_env.display.markup import asset, fill
+
+ONLOOKER = "all"
+EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
+_PACKAGE = "sotopia_env.display"
+_Z = 1.96
+
+
+class _Bubble(NamedTuple):
+    """A turn as somebody saw it."""
+
+    clock: int
+    seat: int
+    name: str
+    tags: tuple[str, ...]
+    text: str
+    is_speech: bool
+    fault: str
+
+
+class _Credit(NamedTuple):
+    value: float
+    reach: float | None
+    """Half the width of the 95% interval."""
+
+
+def in_notebook(episode: Episode) -> str:
+    return f"<style>{style()}</style>{chat(episode)}"
+
+
+def style() -> Markup:
+    return asset(_PACKAGE, "episode.css")
+
+
+def chat(episode: Episode, *, replay: bool = True) -> Markup:
+    """The onlooker's view, and with `replay` each agent's own."""
+    scenario = episode.scenario
+    views = _private_views(episode) if replay else []
+    earned = {
+        at: _Credit(value, None if error is None else _Z * error) for at, (value, error) in episode.earned().items()
+    }
+    return fill(
+        _PACKAGE,
+        "episode.html",
+        episode=episode,
+        ending=ending(episode),
+        cast=list(zip(scenario.agents, scenario.characters, strict=True)),
+        images=[url for url in scenario.images if EMBEDDED_IMAGE.fullmatch(url)],
+        briefings=[view["briefing"] for view in views],
+        lines=list(_lines(episode, views, earned)),
+        longest=max((abs(value) + (reach or 0) for value, reach in earned.values()), default=0) or 1,
+        verdicts=list(_verdicts(episode)),
+    )
+
+
+def ending(episode: Episode) -> str:
+    return "failed" if episode.stop_reason == "error" else episode.stop_reason or "in progress"
+
+
+def _private_views(episode: Episode) -> list[Observation]:
+    """What each agent had at the end, by the rules themselves. None if they no longer give the recorded turns."""
+    state = episode.state()
+    replayed = [(turn.type, turn.text, turn.move or None) for turn in state.turns]
+    if replayed != [(turn["type"], turn["text"], turn.get("move")) for turn in episode.turns]:
+        return []
+    return [observe(state, seat) for seat in range(len(episode.scenario.characters))]
+
+
+def _lines(episode: Episode, views: Sequence[Observation], earned: Mapping[int, _Credit]) -> Iterator[tuple[Any, ...]]:
+    """Each distinct bubble once, with the views that show it. The onlooker's also has the record's notes and credit."""
+    names = {agent: each.name for agent, each in zip(episode.scenario.agents, episode.scenario.characters, strict=True)}
+    positions = {_bubble(turn, names): position for position, turn in enumerate(episode.turns)}
+    seen_by = defaultdict(list, {bubble: [ONLOOKER] for bubble in positions})
+    for seat, view in enumerate(views):
+        for turn in view["history"]:
+            seen_by[_bubble(turn, view["names"])].append(str(seat))
+    for bubble in sorted(seen_by):
+        at = positions.get(bubble)
+        notes, credit = ([], None) if at is None else (_notes(episode.turns[at]), earned.get(at))
+        yield bubble, seen_by[bubble], notes, credit
+
+
+def _bubble(turn: Mapping[str, Any], names: Mapping[str, str]) -> _Bubble:
+    agent, invalid = turn["agent"], turn["type"] == INVALID
+    marks = () if invalid else tuple(tag[1:-1] for tag in tags(turn, names))
+    fault = f"{'Invalid turn' if invalid else 'Void move'}: {turn['error']}" if turn.get("error") else ""
+    return _Bubble(turn["turn"], SEATS[agent], names[agent], marks, turn["text"], turn["type"] == SPEAK, fault)
+
+
+def _notes(turn: Mapping[str, Any]) -> list[str]:
+    info, notes = turn.get("info", {}), []
+    if turn["type"] == INVALID and turn["attempt"]["text"]:
+        notes.append(f"Not delivered: {turn['attempt']['text']}")
+    if info.get("finish") == "length":
+        notes.append("Cut short by the token limit")
+    if "dropped_turns" in info:
+        notes.append("The prompt for this turn left out earlier turns, to fit")
+    return notes
+
+
+def _verdicts(episode: Episode) -> Iterator[tuple[str, str, list[tuple[Any, ...]]]]:
+    """For each agent with any: its name, and each dimension with its score, its spread among judges, and its reason."""
+    judgement = episode.judgement or {}
+    for agent, character in zip(episode.scenario.agents, episode.scenario.characters, strict=True):
+        scores = episode.scores.get(agent, {})
+        reasons, spread = (judgement.get(part, {}).get(agent, {}) for part in ("reasons", "spread"))
+        names = [name for name in {**scores, **reasons} if name != "points"]
+        if names:
+            yield agent, character.name, [(n, scores.get(n), spread.get(n), reasons.get(n)) for n in names]

@@ -1,0 +1,47 @@
+"""From a run's folder to its report."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.report.blocks import Page
+from sotopia_env.report.page import html
+from sotopia_env.report.runs import run_page
+from sotopia_env.runs.records import Folder, run_settings
+from sotopia_env.runs.store import Store
+
+FILE = "report.html"
+PAGES: dict[str, Callable[[Store], Page]] = {
+    "run": run_page,
+    "import": run_page,
+    "judge": run_page,
+}
+"""By the command that made the run."""
+
+
+def report(folder: Folder, out: Folder | None = None) -> Path:
+    """Write a run's report as one HTML file, by default `report.html` in its folder, and return the path."""
+    with Store(folder) as store:
+        path = store.folder / FILE if out is None else Path(out)
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{path} is not the name of an HTML file. Give one such as {FILE}.")
+        command = run_settings(store)["command"]
+        if command not in PAGES:
+            raise InputError(f"{store.folder} has no report: it was made by an {unknown('command', command, PAGES)}")
+        _write(path, html(PAGES[command](store)))
+    return path
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all, so that a failure spoils no earlier report."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8", newline="\n")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Name another file with --out.") from None

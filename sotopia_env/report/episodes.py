@@ -1,0 +1,84 @@
+"""A run's episodes, as the entries of the page's browser."""
+
+from collections.abc import Iterable, Iterator
+
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.transcript import move_tag
+from sotopia_env.display import notebook
+from sotopia_env.display.markup import decimal, spoken
+from sotopia_env.report.blocks import Block, Browser, Entry, Prose, Section
+from sotopia_env.report.provenance import first_settings
+from sotopia_env.runs.records import EPISODE, export
+from sotopia_env.runs.store import Job, Store
+from sotopia_env.scenarios.stored import load_stored
+
+PAIRING = "Pairing"
+
+
+def episodes_section(store: Store) -> Section:
+    if not store.extent(EPISODE):
+        return Section("Episodes", [Prose("No episode has been played yet.")])
+    blocks: list[Block] = [Browser("episodes", (_entry(*each) for each in _episodes(store)))]
+    if first_settings(store)["command"] == "import":
+        blocks.insert(0, Prose("These were played elsewhere, so private briefings are rebuilt from the log."))
+    return Section("Episodes", blocks)
+
+
+def pairing(labels: Iterable[str]) -> str:
+    """The value of the filter for those who met, in whichever seats."""
+    players = sorted(set(labels))
+    return " and ".join(players) if len(players) > 1 else f"{players[0]} with itself"
+
+
+def _episodes(store: Store) -> Iterator[tuple[Episode, bool]]:
+    """Each episode, and whether its rules are at hand. A run is read without its game's code, too."""
+    for record in export(store.folder):
+        result, _ = store.result(Job(EPISODE, record["id"]))
+        assert result is not None
+        stored = result.body["scenario"]
+        stored = store.note(stored) if isinstance(stored, str) else stored
+        try:
+            scenario, has_rules = load_stored(stored), True
+        except (InputError, ValueError):
+            scenario, has_rules = load_stored(stored | {"game": None}), False
+        yield Episode.from_json(record, scenario), has_rules
+
+
+def _entry(episode: Episode, has_rules: bool) -> Entry:
+    ending, earned = spoken(notebook.ending(episode)), episode.earned()
+    marks = {
+        "No score": episode.status == COMPLETE and None in episode.rewards.values(),
+        "An error": episode.error,
+        "A void move or invalid turn": any("error" in turn for turn in episode.turns),
+        "A private message": any("to" in turn for turn in episode.turns),
+        "Credit": earned,
+    }
+    return Entry(
+        id=episode.id,
+        title=episode.scenario.id,
+        badge=ending,
+        lines=[(episode.agents[a], "no score" if r is None else decimal(r)) for a, r in episode.rewards.items()],
+        filters={
+            PAIRING: [pairing(episode.agents.values())],
+            "Ending": [ending],
+            "Has": [mark for mark, applies in marks.items() if applies],
+        },
+        numbers={
+            **{f"Reward of {agent}": reward for agent, reward in episode.rewards.items()},
+            "Turns": len(episode.turns),
+            "Largest credit": max((abs(value) for value, _ in earned.values()), default=None),
+        },
+        text="\n".join(filter(None, _searchable(episode))),
+        detail=notebook.chat(episode, replay=has_rules),
+    )
+
+
+def _searchable(episode: Episode) -> Iterator[str | None]:
+    for turn in episode.turns:
+        yield from (turn["text"], turn.get("move") and move_tag(turn["move"])[1:-1], turn.get("error"))
+    for reasons in (episode.judgement or {}).get("reasons", {}).values():
+        yield from reasons.values()
+    yield from (episode.error, f"Episode {episode.id}", episode.scenario.setting)
+    for character in episode.scenario.characters:
+        yield from (character.name, character.goal)

@@ -1,0 +1,110 @@
+"""Where a run's numbers came from, and what they cost. These parts suit any kind of run."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sotopia_env.display.markup import spoken
+from sotopia_env.report.blocks import Block, Cell, Code, Fact, Figure, Heading, Noted, Pairs, Prose, Section, Table
+from sotopia_env.runs.records import run_settings
+from sotopia_env.runs.store import Store
+from sotopia_env.savoir.attribution import RATING, ROLLOUT
+
+_SHORT = 160  # characters; a longer value, such as a prompt, is only in the exact settings
+_NAMED = 4
+
+
+def first_settings(store: Store) -> dict[str, Any]:
+    """The settings of the run that played or imported the episodes, however often they were judged since."""
+    settings = run_settings(store)
+    while "source" in settings:
+        settings = settings["source"]
+    return settings
+
+
+def title(store: Store) -> str:
+    return store.folder.resolve().name
+
+
+def lead(store: Store, players: Sequence[str]) -> str:
+    """One or two sentences: what was played, by whom, and who judged it."""
+    scenario, judge = first_settings(store).get("scenario"), run_settings(store).get("judge")
+    who = f"{len(players):,} players" if len(players) > _NAMED else _listed(players)
+    what = "Episodes" if scenario is None else f"Episodes of {_name_of(scenario)}"
+    judged = f" Judged by {_listed([model['model'] for model in judge['models']])}." if judge else ""
+    return f"{what}, played by {who}.{judged}" if players else f"{what}.{judged}"
+
+
+def spending(store: Store) -> list[Fact]:
+    used = store.usage()
+    cost = "cost unknown" if used["cost"] is None else _dollars(used["cost"])
+    return [Fact("Model calls", used["calls"], cost)] if used["calls"] else []
+
+
+def usage_section(store: Store) -> Section:
+    used, for_credit = store.usage(), store.usage(ROLLOUT, RATING)
+    if not used["calls"]:
+        return Section("Usage", [Prose("This run called no model, so it cost nothing.")])
+    rows = [_usage_row(Noted(each["model"], each["version"] or ""), each) for each in used["models"]]
+    if len(rows) > 1:
+        rows.append(_usage_row("In all", used))
+    if for_credit["calls"]:
+        rows.append(_usage_row("Of which for credit", for_credit))
+    caption = "Every reply that this run stored, failed work included. A sum is unknown if any part of it is."
+    if "source" in run_settings(store):
+        caption += " The calls that played the episodes are in the first run."
+    return Section("Usage", [Table(("Model", "Calls", "Prompt tokens", "Reply tokens", "Cost"), rows, caption)])
+
+
+def setup_section(store: Store) -> Section:
+    settings, versions, credit = run_settings(store), store.note("versions") or [], store.note("credit")
+    exact: dict[str, Any] = {"settings": settings, "versions": versions}
+    blocks: list[Block] = [Pairs([*_pairs(settings), *(("Versions", _brief(each, " ")) for each in versions)])]
+    if credit:
+        exact["credit"] = store.note(credit)
+        blocks += [Heading("Credit"), Pairs(list(_pairs(exact["credit"])))]
+    text = json.dumps(exact, indent=2, ensure_ascii=False)
+    return Section("Set-up", [*blocks, Code("The exact settings, with prompts and hashes", text)])
+
+
+def _usage_row(name: Cell, used: Mapping[str, Any]) -> list[Cell]:
+    tokens = [
+        Figure("unknown") if used[kind] is None else used[kind] for kind in ("prompt_tokens", "completion_tokens")
+    ]
+    return [name, used["calls"], *tokens, Figure("unknown" if used["cost"] is None else _dollars(used["cost"]))]
+
+
+def _dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}"
+
+
+def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if name == "source":
+            yield from ((f"First run: {inner.lower()}", text) for inner, text in _pairs(value))
+        elif name in ("agents", "entrants") and isinstance(value, dict):
+            yield from ((seat, _brief(identity)) for seat, identity in value.items())
+        elif text := _brief(value):
+            yield spoken(name), text
+
+
+def _brief(value: Any, between: str = ": ") -> str:
+    """A value on one line, without its prompts."""
+    if isinstance(value, dict):
+        if "description" in value:  # a judge's dimension
+            return f"{value['name']} ×{value['weight']:g}"
+        parts = ((name, _brief(each)) for name, each in value.items() if name not in ("prompt", "prompts"))
+        return "  ·  ".join(f"{name}{between}{text}" for name, text in parts if text)
+    if isinstance(value, list):
+        return ", ".join(map(_brief, value))
+    text = "" if value is None else str(value)
+    return text if len(text) <= _SHORT else f"{text[:_SHORT]}…"
+
+
+def _name_of(scenario: Mapping[str, Any]) -> str:
+    name = scenario.get("game") or f"a collection of {scenario['count']:,} scenario{'s' * (scenario['count'] != 1)}"
+    return f"{name} ({scenario['split']} split)" if scenario.get("split") else str(name)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
