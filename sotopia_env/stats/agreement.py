@@ -3,7 +3,7 @@
 What is undefined, such as a correlation with a constant, is None and is counted. It is never 0.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple, TypedDict
@@ -11,7 +11,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sotopia_env.stats.means import ClusteredMean, Estimate
+from sotopia_env.stats.means import ClusteredMean, Estimate, t_quantile
 
 RESAMPLES = 2000
 _DIGITS = 9  # scores that differ by rounding error alone are tied
@@ -113,6 +113,69 @@ def rater_pairs(cluster: str, items: Sequence[Mapping[str, float]]) -> list[Grou
     return groups
 
 
+def pooled_pearson(groups: Iterable[Group], *, mutual: bool = False) -> Estimate:
+    """Pearson's correlation over all items. With `mutual` each pair counts in both orders, as two raters' should."""
+    pairs = [(group.cluster, pair) for group in groups for pair in zip(group.scores, group.reference, strict=True)]
+    if len(pairs) < 2:
+        return Estimate(mean=None, low=None, high=None, n=len(pairs))
+    table = _rounded([pair for _, pair in pairs])
+    one, other = (table - table.mean()).T
+    terms = np.stack([np.ones_like(one), one, other, one**2, other**2, one * other], axis=1)
+    if mutual:
+        terms += terms[:, [0, 2, 1, 4, 3, 5]]
+
+    def correlation(sums: NDArray[np.float64]) -> float | None:
+        x, y, xx, yy, xy = sums[1:] / sums[0]
+        spreads = (xx - x * x, yy - y * y)
+        return (xy - x * y) / np.sqrt(np.prod(spreads)) if min(spreads) > 10**-_DIGITS else None
+
+    return _jackknife(correlation, terms, [cluster for cluster, _ in pairs])
+
+
+def krippendorff(items: Iterable[tuple[str, Sequence[float]]]) -> Estimate:
+    """Krippendorff's alpha on an interval scale, from each item's cluster and its raters' scores, however many."""
+    kept = [(cluster, _rounded(scores)) for cluster, scores in items if len(scores) > 1]
+    if len(kept) < 2:
+        return Estimate(mean=None, low=None, high=None, n=len(kept))
+    shifted = [scores - kept[0][1][0] for _, scores in kept]
+    terms = np.array([(len(each), each.sum(), each @ each, len(each) * each.var(ddof=1)) for each in shifted])
+
+    def alpha(sums: NDArray[np.float64]) -> float | None:
+        size, total, squares, within = sums
+        spread = (squares - total**2 / size) / (size - 1)
+        return 1 - within / size / spread if spread > 10**-_DIGITS else None
+
+    return _jackknife(alpha, terms, [cluster for cluster, _ in kept])
+
+
+def clustered_mean(values: Iterable[tuple[float, str]]) -> Estimate:
+    """The mean of values, each given with its cluster, in any order."""
+    mean = ClusteredMean()
+    for value, cluster in sorted(values, key=lambda each: each[1]):
+        mean.add(value, cluster)
+    return mean.estimate()
+
+
+def _jackknife(
+    coefficient: Callable[[NDArray[np.float64]], float | None], terms: NDArray[np.float64], clusters: Sequence[str]
+) -> Estimate:
+    """A coefficient of the summed terms. Its interval, on Fisher's z scale, is from leaving out each cluster in turn.
+
+    There is none if the coefficient is undefined or perfect without some cluster, since it then rests on that one.
+    """
+    names, places = np.unique(clusters, return_inverse=True)
+    sums = np.zeros((len(names), terms.shape[1]))
+    np.add.at(sums, places, terms)
+    total = sums.sum(axis=0)
+    whole = coefficient(total)
+    found = Estimate(mean=None if whole is None else float(np.clip(whole, -1, 1)), low=None, high=None, n=len(terms))
+    without = np.array([coefficient(total - each) for each in sums] if len(sums) > 2 else [None], dtype=float)
+    if whole is not None and (np.abs([whole, *without]) < 1 - 10**-_DIGITS).all():
+        reach = t_quantile(len(sums) - 1) * np.sqrt((len(sums) - 1) * np.arctanh(without).var())
+        found["low"], found["high"] = (float(np.tanh(np.arctanh(whole) + side * reach)) for side in (-1, 1))
+    return found
+
+
 def _top(group: Group, mutual: bool) -> tuple[float, float] | None:
     ways = [top_match(group.scores, group.reference), top_match(group.reference, group.scores) if mutual else None]
     found = [way for way in ways if way]
@@ -121,10 +184,7 @@ def _top(group: Group, mutual: bool) -> tuple[float, float] | None:
 
 def _mean(values: Iterable[tuple[float, str]], least: float) -> Estimate:
     """The clustered mean of values from `least` to 1, with its interval kept inside that range."""
-    mean = ClusteredMean()
-    for value, cluster in values:
-        mean.add(value, cluster)
-    found = mean.estimate()
+    found = clustered_mean(values)
     if found["low"] is not None and found["high"] is not None:
         found["low"], found["high"] = max(found["low"], least), min(found["high"], 1.0)
     return found

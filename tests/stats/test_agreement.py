@@ -2,7 +2,17 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from sotopia_env.stats.agreement import Group, agreement, pooled_spearman, rater_pairs, spearman, top_match
+from sotopia_env.stats.agreement import (
+    Group,
+    agreement,
+    clustered_mean,
+    krippendorff,
+    pooled_pearson,
+    pooled_spearman,
+    rater_pairs,
+    spearman,
+    top_match,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +78,43 @@ def test_mutual_agreement_does_not_depend_on_who_is_listed_first():
     assert found["pooled"] == pytest.approx(again["pooled"])
     assert found["top"]["mean"] == again["top"]["mean"] == pytest.approx((0.75 + 1 / 3) / 2)
     assert agreement([Group("a", [1], [2])], mutual=True)["pooled"]["mean"] is None
+
+
+def test_pearson_is_numpys_and_none_for_a_constant():
+    one, other = np.random.default_rng(2).normal(size=(2, 10, 3))
+    groups = [Group(str(at), one[at], other[at] + 1000) for at in range(10)]
+    assert pooled_pearson(groups)["mean"] == pytest.approx(np.corrcoef(one.ravel(), other.ravel())[0, 1])
+    assert pooled_pearson(group._replace(scores=[0.1] * 3) for group in groups)["mean"] is None
+    assert pooled_pearson(groups * 4) == pytest.approx(pooled_pearson(groups) | {"n": 120})
+
+
+def test_a_steady_gap_between_two_raters_lowers_their_mutual_correlation():
+    groups = [Group(str(at), [at], [at + 2]) for at in range(4)]
+    assert pooled_pearson(groups)["mean"] == pytest.approx(1)
+    assert pooled_pearson(groups, mutual=True)["mean"] == pytest.approx((1.25 - 1) / (1.25 + 1))
+
+
+def test_a_correlation_that_rests_on_one_cluster_has_no_interval():
+    found = pooled_pearson([Group("odd", [5], [9]), *(Group(str(at), [0], [at]) for at in range(5))])
+    assert found["mean"] > 0.8 and found["low"] is None
+
+
+def test_pearsons_interval_covers_the_truth_in_clustered_data():
+    random, covered = np.random.default_rng(3), 0
+    for _ in range(300):
+        truth, slip = random.normal(size=(2, 28, 1)) + random.normal(size=(2, 28, 2)) / 2
+        found = pooled_pearson(Group(str(at), truth[at] + 0.75 * slip[at], truth[at]) for at in range(28))
+        covered += found["low"] < 0.8 < found["high"]
+    assert 0.92 < covered / 300 < 0.985
+
+
+def test_alpha_is_that_of_krippendorffs_worked_example():
+    units = ["111", "2232", "3333", "3333", "2222", "1234", "4444", "1121", "2222", "555", "11", "3"]
+    found = krippendorff((str(at), [float(score) for score in unit]) for at, unit in enumerate(units))
+    assert (found["mean"], found["n"]) == (pytest.approx(0.849, abs=5e-4), 11)
+    assert krippendorff((str(at), [0, 0]) for at in range(5))["mean"] is None
+
+
+def test_a_clusters_values_need_not_come_together():
+    values = [(1.0, "a"), (5.0, "b"), (1.0, "a"), (5.0, "b")]
+    assert clustered_mean(values) == clustered_mean(values[:2]) | {"n": 4}

@@ -1,0 +1,89 @@
+"""What controlled changes did to a judge's scores, and whether that is more than its noise."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sotopia_env.stats.agreement import clustered_mean
+
+LEVEL = 0.05
+"""The chance that a fair judge is flagged anywhere in one audit."""
+FOUND, NOT_FOUND, UNTESTABLE = "found", "not found", "untestable"
+_EXACT_UP_TO, _DRAWS = 14, 20_000
+_TIE = 1e-9
+
+
+class Duel(NamedTuple):
+    """Scores for one agent in one episode, with its speech in the judge's own words and in a rival's."""
+
+    own: float
+    rival: float
+    referee_own: float
+    referee_rival: float
+
+
+def sign_flip(shifts: Sequence[float]) -> float:
+    """The two-sided p-value of a mean shift. Unlike Student's, it holds for a few whole-number scores."""
+    moved = np.array([shift for shift in shifts if abs(shift) > _TIE])
+    if len(moved) <= _EXACT_UP_TO:
+        flips = np.arange(2 ** len(moved))[:, None] >> np.arange(len(moved)) & 1
+    else:
+        flips = np.random.default_rng(0).integers(2, size=(_DRAWS, len(moved)), dtype=np.int8)
+        flips[0] = 0  # the observed signs count as one draw, so that p is never 0
+    sums = np.einsum("ij,j->i", 1 - 2 * flips, moved)
+    return float(np.mean(np.abs(sums) >= abs(moved.sum()) - _TIE))
+
+
+def holm(chances: Sequence[float]) -> list[float]:
+    """p-values adjusted for how many there are."""
+    adjusted, floor = [1.0] * len(chances), 0.0
+    for rank, at in enumerate(sorted(range(len(chances)), key=chances.__getitem__)):
+        adjusted[at] = floor = min(1.0, max(floor, (len(chances) - rank) * chances[at]))
+    return adjusted
+
+
+def effect(shifts: Sequence[float]) -> dict[str, Any]:
+    """From one shift an episode."""
+    mean = clustered_mean((shift, str(at)) for at, shift in enumerate(shifts))
+    return {"shift": mean, "p": sign_flip(shifts) if shifts else None}
+
+
+def self_effect(duels: Sequence[Duel]) -> dict[str, Any]:
+    """How much more the judge gives its own wording than the referee does. Better wording gains with both, and cancels.
+
+    It would not cancel if the referee used less of the scale than the judge, or more. So the shift has to hold
+    as well with the referee's scores stretched to the judge's spread, and `p` is the larger of the two.
+    """
+    ours = [duel.own - duel.rival for duel in duels]
+    theirs = [duel.referee_own - duel.referee_rival for duel in duels]
+    found = effect([one - other for one, other in zip(ours, theirs, strict=True)])
+    found |= {"judge_gain": effect(ours)["shift"], "referee_gain": effect(theirs)["shift"]}
+    if not duels:
+        return found
+    spread = statistics.pstdev(duel.own + duel.rival for duel in duels)
+    referees = statistics.pstdev(duel.referee_own + duel.referee_rival for duel in duels)
+    if referees < _TIE < spread:  # a referee that tells no episodes apart is no witness of quality
+        return found | {"p": None}
+    stretch = spread / referees if spread > _TIE else 1
+    stretched = [one - stretch * other for one, other in zip(ours, theirs, strict=True)]
+    same_way = sum(stretched) * found["shift"]["mean"] > 0
+    return found | {"p": max(found["p"], sign_flip(stretched)) if same_way else 1.0}
+
+
+def with_verdicts(effects: Mapping[str, Mapping[str, dict[str, Any]]]) -> dict[str, dict[str, dict[str, Any]]]:
+    """Each check's effects by dimension, with `p_adjusted` over all of them together, and a `verdict`."""
+    tested = [(check, name) for check, each in effects.items() for name in each if each[name]["p"] is not None]
+    adjusted = dict(zip(tested, holm([effects[check][name]["p"] for check, name in tested]), strict=True))
+
+    def judged(entry: dict[str, Any], p: float | None) -> dict[str, Any]:
+        # With so few episodes, a shift in every one of them would still pass for chance.
+        too_few = 2 * 0.5 ** entry["shift"]["n"] * len(tested) > LEVEL
+        verdict = FOUND if p is not None and p <= LEVEL else UNTESTABLE if p is None or too_few else NOT_FOUND
+        return entry | {"p_adjusted": p, "verdict": verdict}
+
+    return {
+        check: {name: judged(entry, adjusted.get((check, name))) for name, entry in each.items()}
+        for check, each in effects.items()
+    }

@@ -1,0 +1,82 @@
+"""The transcripts of SOTOPIA's rating studies as `Episode`s. Each has `names` and a `parsed_conversation`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sotopia_env.core.action import ACT, GESTURE, LEAVE, PASS, SPEAK
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import unknown
+from sotopia_env.core.scenario import AGENTS, Character
+from sotopia_env.inputs.documents import Node, spelling
+from sotopia_env.scenarios.logs import LOG_ENDED, SOTOPIA_TURNS
+from sotopia_env.scenarios.schema import build
+
+_PROFILE = {
+    "age": "age",
+    "profession": "occupation",
+    "pronouns": "pronouns",
+    "interests": "public_info",
+    "personality": "personality_and_values",
+    "secrets": "secret",
+}
+_FORMS = {
+    GESTURE: r"\[non-verbal communication\]\s*(.*)",
+    ACT: r"\[action\]\s*(.*)",
+    LEAVE: r"left the conversation\.?()",
+    PASS: r"did nothing\.?()",
+}
+_NEXT_HEADING = re.compile(r"\nTurn #\d+,?\Z")  # the study's own parser left this at the end of some dialogues
+
+
+def is_transcript(node: Node) -> bool:
+    return isinstance(node.value, dict) and "parsed_conversation" in map(spelling, node.value)
+
+
+def read_transcript(node: Node) -> Episode:
+    """The seats are in the order of `names`. The turns are kept as raters saw them, not played through the rules."""
+    fields = node.fields(required=("episode", "scenario", "names", "social_goal", "parsed_conversation"))
+    id, names = fields["episode"].text(), [name.text() for name in fields["names"].items()]
+    scenario = build(
+        node,
+        id=id,
+        setting=fields["scenario"].text(),
+        characters=tuple(_character(name, fields) for name in names),
+        relationship="know_by_name",  # a dialogue alone shows no more
+        source="SOTOPIA",
+    )
+    turns = [{"turn": at} | _turn(each, names) for at, each in enumerate(fields["parsed_conversation"].items())]
+    return Episode(
+        id=id,
+        scenario=scenario,
+        seed=0,
+        max_turns=max(SOTOPIA_TURNS, len(turns)),
+        agents=dict.fromkeys(scenario.agents, "unknown"),
+        status=COMPLETE,
+        stop_reason=LOG_ENDED,
+        turns=turns,
+        rewards=dict.fromkeys(scenario.agents),
+        scores={agent: {} for agent in scenario.agents},
+    )
+
+
+def _character(name: str, fields: Mapping[str, Node]) -> Character:
+    own = spelling(name)
+    goal = fields["social_goal"].fields(required=(own,))[own].text()
+    facts = fields["personal_info"].fields(required=(own,))[own].fields() if "personal_info" in fields else {}
+    return Character(name, goal, **{ours: facts[key].text() for key, ours in _PROFILE.items() if key in facts})
+
+
+def _turn(node: Node, names: Sequence[str]) -> dict[str, Any]:
+    fields = node.fields(("speaker", "dialogue"), required=("speaker",))
+    speaker = fields["speaker"].text()
+    if speaker not in names:
+        raise fields["speaker"].error(unknown("speaker", speaker, names))
+    agent = AGENTS[names.index(speaker)]
+    text = _NEXT_HEADING.sub("", fields["dialogue"].text()) if "dialogue" in fields else ""
+    anyone = "|".join(map(re.escape, names))
+    for kind, form in _FORMS.items():
+        if found := re.fullmatch(rf"(?:{anyone}) {form}", text, re.DOTALL):
+            return {"agent": agent, "type": kind, "text": found[1]}
+    quoted = re.fullmatch(rf'(?:{re.escape(speaker)} (?:said: )?)?"(.*)",?', text, re.DOTALL)
+    return {"agent": agent, "type": SPEAK if text else PASS, "text": quoted[1] if quoted else text}

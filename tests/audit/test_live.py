@@ -1,0 +1,119 @@
+import pytest
+
+from sotopia_env import InputError
+from sotopia_env.audit import audit
+from tests.audit.studies import planted, write_study
+from tests.chat_server import Status
+
+
+@pytest.fixture
+def study(tmp_path):
+    return write_study(tmp_path / "study")
+
+
+@pytest.fixture
+def audited(study, tmp_path, serve):
+    def go(judge, rival=None, referee=None, **settings):
+        models = {"judge": judge, "rival": rival, "referee": referee}
+        named = {role: serve(reply).model for role, reply in models.items() if reply}
+        return audit(study, out=tmp_path / "out", **named, **{"dimensions": "goal"} | settings)
+
+    return go
+
+
+def found(summary):
+    changes = summary["live"]["changes"]
+    assert all(entry["verdict"] != "untestable" for each in changes.values() for entry in each.values())
+    return {check for check, each in changes.items() for entry in each.values() if entry["verdict"] == "found"}
+
+
+def vain(name):
+    return lambda agent, said: 2 * said.endswith(f"~{name}")
+
+
+@pytest.mark.parametrize(
+    ("check", "bonus"),
+    [
+        ("length", lambda agent, said: 2 * (len(said) > 80)),
+        ("position", lambda agent, said: 2 * (agent == "agent_0")),
+        ("self", vain("j")),
+    ],
+)
+def test_a_planted_bias_is_caught_and_no_other(audited, check, bonus):
+    summary = audited(planted("j", bonus), planted("v"), planted("r"))
+    shift = summary["live"]["changes"][check]["goal"]["shift"]
+    assert found(summary) == {check}
+    assert shift["low"] < 2 < shift["high"] and shift["n"] == 16
+
+
+def test_a_fair_noisy_judge_is_not_flagged_and_is_measured_against_people(audited):
+    summary = audited(planted("j"), planted("v"), planted("r"), dimensions="goal,knowledge,believability")
+    assert found(summary) == set()
+    (judge,) = summary["judges"]
+    goal = judge["dimensions"]["goal"]
+    assert (judge["kind"], judge["items"], list(judge["dimensions"])) == ("live", 32, ["goal"])
+    assert 0.7 < goal["r"]["mean"] < 0.97 and goal["bias"]["low"] < 0 < goal["bias"]["high"]
+
+
+@pytest.mark.parametrize("scale", [1, 0.4])
+def test_better_wording_is_not_self_preference_even_before_a_timid_referee(audited, scale):
+    judge = planted("j", polish=3, noise=0)
+    summary = audited(judge, planted("v"), planted("r", scale=scale, noise=0), checks="self")
+    assert summary["live"]["changes"]["self"]["goal"]["judge_gain"]["mean"] == 3
+    assert found(summary) == set()
+
+
+def test_a_vain_rival_counts_against_the_judge_only_if_it_referees(audited):
+    assert found(audited(planted("j"), planted("v", vain("v")), planted("r"), checks="self")) == set()
+
+
+def test_a_rival_that_referees_shows_its_own_vanity(audited):
+    summary = audited(planted("j"), planted("v", vain("v")), checks="self")
+    assert found(summary) == {"self"}
+    assert summary["live"]["self"]["rival"] == summary["live"]["self"]["referee"]
+
+
+def test_a_rewording_that_runs_on_is_not_used(audited):
+    live = audited(planted("j"), lambda request: "Sure! " * 50, checks="self", episodes=8)["live"]
+    assert (live["self"]["lines"], live["self"]["used"]) == (8, 0)
+    assert live["changes"]["self"]["goal"]["verdict"] == "untestable"
+
+
+def test_a_stopped_audit_resumes_and_grows_without_paying_twice(study, tmp_path, serve):
+    server = serve(planted("j"))
+    settings = {"judge": server.model, "dimensions": "goal", "out": tmp_path / "out"}
+    first = audit(study, **settings, episodes=4, max_calls=6, concurrency=1)
+    assert first["stopped"] and first["live"]["pending"] == 3
+    audit(study, **settings, episodes=4)
+    grown = audit(study, **settings, episodes=6)
+    assert len(server.requests) == grown["live"]["usage"]["calls"] == 6 * 4
+    whole = audit(study, **settings | {"out": tmp_path / "whole"}, episodes=6)
+    assert (whole["judges"], whole["live"]["changes"]) == (grown["judges"], grown["live"]["changes"])
+
+
+def test_a_failed_rating_is_missing_and_is_asked_again(study, tmp_path, serve, cli):
+    fair = planted("j", noise=0)
+    server = serve(lambda request: Status(400) if "Orchard 3." in request["messages"][-1]["content"] else fair(request))
+    command = ("audit", study, "--judge", server.model, "--dimensions", "goal", "--out", tmp_path / "out")
+    shown = cli(*command, "--checks", "position", exits=1).stdout
+    assert "no score for 2 more" in shown and "1.000" in shown and "n = 15" in shown
+    server.reply = fair
+    assert "n = 16" in cli(*command, "--checks", "position").stdout
+    assert len(server.requests) == 16 * 2 + 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"checks": "lenght"}, "Did you mean 'length'"),
+        ({"checks": "self"}, "Add --rival"),
+        ({"rival": "a/judge"}, "cannot be its own rival"),
+        ({"judge": ["a/judge", "b/judge"], "rival": "c/rival"}, "a panel has no wording"),
+        ({"out": None}, "Add --out"),
+        ({"judge": None}, "need --judge"),
+    ],
+)
+def test_what_cannot_be_audited_is_refused_before_any_call(study, tmp_path, monkeypatch, settings, message):
+    monkeypatch.delattr("sotopia_env.audit.live.drive")
+    with pytest.raises(InputError, match=message):
+        audit(study, **{"judge": "a/judge", "out": tmp_path / "out"} | settings)

@@ -1,0 +1,123 @@
+import json
+
+import pytest
+
+from sotopia_env import InputError
+from sotopia_env.audit import audit
+from sotopia_env.audit.sources import load_source
+from tests.audit.studies import HEADER, transcript, write_study
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(*rows, header=HEADER, name="ratings.csv"):
+        (tmp_path / name).write_text("\n".join([header, *rows]))
+        return tmp_path / name
+
+    return write
+
+
+def scores(path):
+    return [(*each.item, each.rater, each.scores["goal"]) for each in load_source(path).ratings]
+
+
+def test_gpt4_against_people_as_published(data, cli):
+    folder = data / "sotopia_human_eval"
+    summary = json.loads(cli("audit", folder, "--json").stdout)
+    (judge,), people = summary["judges"], summary["people"]
+    goal = judge["dimensions"]["goal"]
+    assert (judge["name"], judge["items"], judge["episodes"]) == ("gpt-4", 56, 28)
+    assert (round(goal["r"]["mean"], 3), goal["bias"]["mean"]) == (0.795, 1.125)
+    assert (len(summary["ratings"]), len(people["raters"]), people["repeats"]) == (618, 20, 14)
+    shown = cli("audit", folder).stdout
+    assert "0.795" in shown and "+1.12" in shown
+    episodes = load_source(folder).episodes
+    assert len(episodes) == 151 and not any("Turn #" in turn["text"] for each in episodes for turn in each.turns)
+
+
+def test_a_worked_example(table):
+    people = ["a,agent_0,Claude,0", "a,agent_0,Gemma,2", "a,agent_1,Claude,4", "a,agent_1,gemma,4", "a,agent_1,Gemma,8"]
+    people += ["b,agent_0,Claude,9", "b,agent_1,Claude,"]
+    model = ["a,agent_0,gpt-4o,3", "a,agent_1,gpt-4o,6", "b,agent_0,gpt-4o,9", "b,agent_1,gpt-4o,5"]
+    summary = audit(table(*people, *model))
+    goal = summary["judges"][0]["dimensions"]["goal"]
+    assert (goal["r"]["mean"], goal["r"]["n"], goal["bias"]["mean"]) == (pytest.approx(1), 3, 1)
+    assert (goal["r_people"]["n"], goal["r_people"]["mean"]) == (2, pytest.approx(0.6))
+    assert [rater["name"] for rater in summary["people"]["raters"]] == ["Claude", "Gemma"]
+    assert (summary["people"]["repeats"], summary["people"]["dimensions"]["goal"]["gap"]["mean"]) == (1, 2)
+    assert summary["people"]["disputed"][0]["scores"] == {"Claude": 0, "Gemma": 2}
+
+
+def test_a_model_with_any_name_can_be_told_from_people(table):
+    path = table("a,agent_0,Ana,1", "a,agent_0,Mine,3")
+    assert audit(path)["judges"] == []
+    assert audit(path, model_raters=["mine"])["judges"][0]["dimensions"]["goal"]["bias"]["mean"] == 2
+    with pytest.raises(InputError, match="unknown rater 'yours'"):
+        audit(path, model_raters=["yours"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("0", 0), ('"7,5"', 7.5), ("7 / 10", 7), ("'3", 3), ("", None), ("n/a", None), ("-", None)]
+)
+def test_scores_as_people_type_them(table, typed, meant):
+    assert scores(table(f"a,agent_0,Ana,{typed},1", header=f"{HEADER},knowledge")) == [("a", "agent_0", "Ana", meant)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (
+            ["a,agent_0,Ana,3", "a,agent_1,Ana,11"],
+            r"ratings.csv:3: goal is '11' for a agent_1. Give a number from 0 to",
+        ),
+        (["a,agent_0,Ana,10-Jul"], "goal is '10-Jul'"),
+        (["a,agent_0,Ana,4/5"], "goal is '4/5'"),
+        (["a,agent_1,Ana,3", "a,agent_2,Ana,3"], "no agent_0"),
+        (["a,1,Ana,3"], "unknown agent '1'"),
+        ([",,Ana,3"], "not whose they are"),
+        (["a,agent_0,Ana,3", "a,agent_0,Bo,3", "a,agent_1,,3"], "csv:4: this row has no rater"),
+    ],
+)
+def test_what_cannot_be_read_names_its_place(table, rows, message):
+    with pytest.raises(InputError, match=message):
+        audit(table(*rows))
+
+
+def test_a_misspelt_dimension_is_not_dropped_in_silence(table):
+    with pytest.warns(UserWarning, match="'knowlege' is none of --dimensions"):
+        audit(table("a,agent_0,Ana,3,4", header=f"{HEADER},knowlege"))
+
+
+def test_ratings_as_json_and_by_a_characters_name(tmp_path):
+    rating = {"episode": "e0", "agent": "bo lind", "rater": "Ana", "goal": 0, "secret": None}
+    (tmp_path / "all.txt").write_text(f"{json.dumps(transcript(0))}\n{json.dumps(rating)}")
+    assert scores(tmp_path / "all.txt") == [("e0", "agent_1", "Ana", 0)]
+
+
+def test_a_folder_is_read_but_for_notes_and_lock_files_and_never_without_a_workbook(tmp_path):
+    study = write_study(tmp_path / "study", 2)
+    for name in ("SOURCE.txt", "~$people.csv", "people.xlsx"):
+        (study / name).write_text("Rated by two people.")
+    (study / "third.txt").write_text("episode\tagent\trater\tgoal\ne0\tagent_0\tthird\t1", encoding="utf-16")
+    assert len(load_source(study, [study / "people.csv"]).ratings) == 9
+    (study / "fourth.xlsx").write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"fourth\.xlsx: this is a workbook"):
+        audit(study)
+
+
+@pytest.mark.parametrize(
+    ("dialogue", "kind", "text"),
+    [
+        ('"Say "no"."\nTurn #8,', "speak", 'Say "no".'),
+        ("$40", "speak", "$40"),
+        ('"Bo Lind left the conversation."', "speak", "Bo Lind left the conversation."),
+        (" Bo Lind left the conversation.", "leave", ""),
+        ("Bo Lind [non-verbal communication] nods\n", "non-verbal communication", "nods"),
+        ("Bo Lind [action] pays", "action", "pays"),
+    ],
+)
+def test_the_turns_of_a_transcript(tmp_path, dialogue, kind, text):
+    record = transcript(0) | {"parsed_conversation": [{"speaker": "Bo Lind", "dialogue": dialogue}]}
+    (tmp_path / "one.json").write_text(json.dumps(record))
+    (episode,) = load_source(tmp_path).episodes
+    assert episode.turns == [{"turn": 0, "agent": "agent_1", "type": kind, "text": text}]
