@@ -28,6 +28,9 @@ class Listed:
 
     values: tuple[int, ...] | tuple[str, ...]
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(map(str, self.values))
@@ -46,6 +49,9 @@ class Spaced:
     """A range too wide to list. Its choices lie evenly from the scenario's own lowest value to its highest."""
 
     levels: int
+
+    def __len__(self) -> int:
+        return self.levels
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -70,7 +76,7 @@ class Block:
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(len(each.labels) for each in self.choices)
+        return tuple(map(len, self.choices))
 
     def labels(self) -> Iterator[str]:
         kind, fields = self.form

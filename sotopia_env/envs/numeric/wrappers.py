@@ -24,8 +24,8 @@ def numeric(env: Any, *, levels: int = 21, probes: int = 100, encoding: Encoding
     unless another wrapper's `encoding` is given.
     """
     view = getattr(env, "unwrapped", None)
-    if not isinstance(view, (SingleAgentEnv, SocialEnv)):
-        raise InputError(f"numeric takes the Gymnasium or AEC view of sotopia-env, not {env!r:.100}.")
+    if not isinstance(view, (SingleAgentEnv, SocialEnv)) or isinstance(env, (NumericSingle, NumericAEC)):
+        raise InputError(f"numeric takes the Gymnasium or AEC view of sotopia-env, in text, not {env!r:.100}.")
     for scenario in () if view.scenarios.endless else view.scenarios:
         if scenario.game is None:
             raise InputError(f"scenario {scenario.id!r} is open, so it has no moves to number. Choose a game.")
