@@ -5,6 +5,7 @@ import inspect
 import json
 import re
 import threading
+import zlib
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -24,6 +25,15 @@ def by_seed(request):
     return f"I say {request['seed'] % 1000}."
 
 
+def by_words(request):
+    """Embeddings in which texts that share words are close."""
+    vectors = [[0.01] * 64 for _ in request["input"]]
+    for vector, text in zip(vectors, request["input"], strict=True):
+        for word in re.findall(r"\w+", text.lower()):
+            vector[zlib.crc32(word.encode()) % 64] += 1
+    return vectors
+
+
 def judging(score):
     """A judge that gives `score(agent, dimension, prompt)` to whatever it is asked about."""
 
@@ -39,10 +49,13 @@ def judging(score):
 
 
 class ChatServer:
-    """`reply(request)` gives text, None, a dict of the choice's fields, a `Status`, `RESET` or `STALL`."""
+    """`reply(request)` gives text, None, a dict of the choice's fields, a `Status`, `RESET` or `STALL`.
 
-    def __init__(self, reply=by_seed, delay=0.0):
-        self.reply, self.delay = reply, delay
+    `embed(request)` gives a list of vectors, or one of those faults.
+    """
+
+    def __init__(self, reply=by_seed, delay=0.0, embed=by_words):
+        self.reply, self.delay, self.embed = reply, delay, embed
         self.requests, self.headers = [], []
         self.in_flight = self.most_in_flight = 0
         self._loop = asyncio.new_event_loop()
@@ -60,19 +73,20 @@ class ChatServer:
     async def _start(self):
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._handle)
+        app.router.add_post("/v1/embeddings", self._handle)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _handle(self, http):
-        request = await http.json()
+        request, embeds = await http.json(), http.path.endswith("/embeddings")
         self.requests.append(request)
         self.headers.append(dict(http.headers))
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
-            reply = self.reply(request)
+            reply = (self.embed if embeds else self.reply)(request)
             reply = await reply if inspect.isawaitable(reply) else reply
             await asyncio.sleep(60 if reply is STALL else self.delay)
         finally:
@@ -82,6 +96,11 @@ class ChatServer:
             return web.Response()
         if isinstance(reply, Status):
             return web.json_response({"error": {"message": reply.text}}, status=reply.code, headers=reply.headers)
+        if embeds:
+            data = [{"object": "embedding", "index": index, "embedding": each} for index, each in enumerate(reply)]
+            usage = {"prompt_tokens": 100, "total_tokens": 100}
+            # The protocol promises indices, and no order.
+            return web.json_response({"object": "list", "model": "mock-1", "usage": usage, "data": data[::-1]})
         fields = reply if isinstance(reply, dict) else {"content": reply}
         message = {"role": "assistant", "content": fields.get("content")}
         choice = {"index": 0, "finish_reason": "stop", "message": message} | fields

@@ -62,6 +62,13 @@ class Model:
         return identity
 
 
+class Embedder(Model):
+    """A model that is only asked for embeddings, and so need not be able to write."""
+
+    def prepare(self) -> None:
+        getattr(self.backend, "load_encoder", lambda: None)()
+
+
 def without_incidentals(spec: str) -> str:
     """An agent string without the settings that a resumed run may change."""
     name, _, query = spec.strip().partition("?")
@@ -74,6 +81,11 @@ def load_model(spec: str) -> Model:
     for only_for_agents in ("label", "prompt", "constrain", "think", "thought", "votes"):
         settings.pop(only_for_agents, None)
     return build_model(name, settings)
+
+
+def load_embedder(spec: str) -> Embedder:
+    model = load_model(spec)
+    return Embedder(model.name, model.settings)
 
 
 def build_model(name: str, given: Mapping[str, str]) -> Model:

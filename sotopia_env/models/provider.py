@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -31,15 +32,22 @@ class ProviderBackend:
         if provider not in _litellm().provider_list:
             raise InputError(f"{name}: litellm has no provider {provider!r}. For a local model, write hf:{name}.")
         self.takes_seed = "seed" in (_litellm().get_supported_openai_params(model, provider) or ["seed"])
-        if settings.send_seed and not self.takes_seed:
-            warnings.warn(f"{name} takes no seed, so its replies cannot be repeated exactly.", stacklevel=1)
 
     async def complete(self, request: Request) -> Reply:
         fields = wire.request_fields(request, self.settings)
-        if not self.takes_seed:
-            fields.pop("seed", None)
+        if not self.takes_seed and fields.pop("seed", None) is not None:
+            warnings.warn(f"{self.name} takes no seed, so its replies cannot be repeated exactly.", stacklevel=1)
+        response = await self._send(_litellm().acompletion, fields)
+        return wire.read_reply(response.model_dump(), self.settings, response._hidden_params.get("response_cost"))
+
+    async def embed(self, texts: Sequence[str]) -> Reply:
+        response = await self._send(_litellm().aembedding, {"input": list(texts)})
+        cost = response._hidden_params.get("response_cost")
+        return wire.read_vectors(response.model_dump(warnings=False), len(texts), self.settings, cost)
+
+    async def _send(self, call: Callable[..., Awaitable[Any]], fields: dict[str, Any]) -> Any:
         try:
-            response = await _litellm().acompletion(
+            return await call(
                 model=self.name,
                 api_base=self.settings.base_url,
                 api_key=wire.api_key(self.settings),
@@ -49,7 +57,6 @@ class ProviderBackend:
             )
         except Exception as error:
             raise self._failure(error) from None
-        return wire.read_reply(response.model_dump(), self.settings, response._hidden_params.get("response_cost"))
 
     def _failure(self, error: Exception) -> ModelError:
         litellm, text = _litellm(), wire.redact(str(error), self.settings)

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator
-from typing import NamedTuple
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any, NamedTuple
 
 import aiohttp
 
@@ -25,16 +25,23 @@ _pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 class ServerBackend:
     def __init__(self, name: str, url: str, settings: Settings) -> None:
         self.name, self.settings = name, settings
-        self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self.url = url.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
         key = wire.api_key(settings)
         self.headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
 
     async def complete(self, request: Request) -> Reply:
-        payload = json.dumps({"model": self.name} | wire.request_fields(request, self.settings)).encode()
+        answer = await self._post("/chat/completions", wire.request_fields(request, self.settings))
+        return wire.read_reply(answer, self.settings)
+
+    async def embed(self, texts: Sequence[str]) -> Reply:
+        return wire.read_vectors(await self._post("/embeddings", {"input": texts}), len(texts), self.settings)
+
+    async def _post(self, path: str, fields: dict[str, Any]) -> Any:
+        payload = json.dumps({"model": self.name} | fields).encode()
         connections, turnstile, _ = await _pool()
         try:
             async with connections.post(
-                self.url, data=payload, headers=self.headers, allow_redirects=False
+                self.url + path, data=payload, headers=self.headers, allow_redirects=False
             ) as response:
                 body = await response.read()
         except aiohttp.ClientConnectorError as error:
@@ -48,10 +55,9 @@ class ServerBackend:
         if response.status != 200:
             raise wire.failure(response.status, body.decode(errors="replace"), response.headers, self.settings)
         try:
-            answer = json.loads(body)
+            return json.loads(body)
         except (ValueError, RecursionError):
-            answer = body.decode(errors="replace")
-        return wire.read_reply(answer, self.settings)
+            return body.decode(errors="replace")
 
 
 async def _pool() -> _Pool:

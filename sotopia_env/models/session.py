@@ -2,11 +2,13 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from sotopia_env.core.errors import FatalModelError, ModelError, RunStopped
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError, RunStopped
 from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import Model
 from sotopia_env.models.reasoning import without_reasoning
@@ -14,6 +16,9 @@ from sotopia_env.models.types import Message, Reply, Request, Transient, Unreach
 
 T = TypeVar("T")
 FIRST_BACKOFF, LONGEST_BACKOFF, LONGEST_RETRY_AFTER = 0.1, 30.0, 600.0
+TEXTS_A_CALL = 32
+"""As many texts to embed as the strictest servers take."""
+_Call = Callable[[], Awaitable[Reply]]
 _REPLY_FIELDS = tuple(each.name for each in fields(Reply))
 _jitter = random.Random()  # of waits alone; it decides no result
 
@@ -64,7 +69,7 @@ class Session:
             pattern,
             settings.logprobs,
         )
-        return without_reasoning(await self._call(model, request))
+        return without_reasoning(await self._call(model, request, model.backend.complete))
 
     async def likelihood(self, model: Model, messages: Sequence[Message], text: str) -> Reply:
         """A reply whose `logprobs` are those of each token of `text`, as the start of the assistant's turn.
@@ -76,18 +81,31 @@ class Session:
             raise FatalModelError(
                 f"{model.name}: only an hf: model gives the likelihood of a text. Score this model by generation."
             )
-        return await self._call(model, Request(messages, 0, 1.0, logprobs=model.settings.logprobs, given=text))
+        request = Request(messages, 0, 1.0, logprobs=model.settings.logprobs, given=text)
+        return await self._call(model, request, model.backend.complete)
 
-    async def _call(self, model: Model, request: Request) -> Reply:
+    async def embed(self, model: Model, texts: Sequence[str]) -> list[list[float]]:
+        """A vector of unit length for each text. `load_embedder` names a model for this."""
+        if isinstance(texts, str):
+            raise InputError("embed takes a list of texts. Put this one in a list.")
+        vectors: list[list[float]] = []
+        for start in range(0, len(texts), TEXTS_A_CALL):
+            reply = await self._call(model, tuple(texts[start : start + TEXTS_A_CALL]), model.backend.embed)
+            if reply.finish == "length":
+                warnings.warn(f"{model.name} embeds only the start of a text that is too long for it.", stacklevel=1)
+            vectors += map(list, reply.vectors or ())
+        return vectors
+
+    async def _call(self, model: Model, request: T, send: Callable[[T], Awaitable[Reply]]) -> Reply:
         key = digest(model.name, model.settings.revision, model.settings.dtype, request) if self.ledger else ""
         known = self.known.get(key)
-        return Reply(**known) if known else await self._insist(model, request, key)
+        return Reply(**known) if known else await self._insist(model, partial(send, request), key)
 
-    async def _insist(self, model: Model, request: Request, key: str) -> Reply:
+    async def _insist(self, model: Model, call: _Call, key: str) -> Reply:
         attempt = 0
         while True:
             try:
-                return await self._attempt(model, request, key)
+                return await self._attempt(model, call, key)
             except Transient as error:
                 asked = error.retry_after or 0.0
                 if attempt >= self.retries or asked > LONGEST_RETRY_AFTER:
@@ -100,14 +118,14 @@ class Session:
             except ModelError as error:
                 raise type(error)(f"{model.name}: {error}") from None
 
-    async def _attempt(self, model: Model, request: Request, key: str) -> Reply:
-        backend, answer = model.backend, None
+    async def _attempt(self, model: Model, call: _Call, key: str) -> Reply:
+        answer = None
         if self.ledger:
             await self.ledger.admit(True)
         try:
             # A local call waits its turn in our own queue, which is no sign of a fault.
             async with asyncio.timeout(None if model.local else self.timeout):
-                reply = await backend.complete(request)
+                reply = await call()
             answer = {name: getattr(reply, name) for name in _REPLY_FIELDS}
             return reply
         except TimeoutError:

@@ -71,11 +71,16 @@ class Reply:
     """As sampled, with the end-of-turn token if there was one."""
     logprobs: Sequence[float] | None = None
     """Of each sampled token, under the distribution that it was drawn from; for a greedy reply, at temperature 1."""
+    vectors: Sequence[Sequence[float]] | None = None
+    """Of a call for embeddings: one of unit length for each text."""
 
 
 class Backend(Protocol):
     async def complete(self, request: Request) -> Reply:
         """One attempt. Raises `Transient`, `ContextOverflow`, `FatalModelError` or `ModelError`."""
+
+    async def embed(self, texts: Sequence[str]) -> Reply:
+        """One attempt, as `complete`, at a reply with `vectors`."""
 
 
 class Transient(ModelError):

@@ -1,5 +1,6 @@
-"""OpenAI's chat protocol, which the direct client and litellm share: requests, replies and the meaning of errors."""
+"""OpenAI's protocol, which the direct client and litellm share: requests, replies and the meaning of errors."""
 
+import math
 import os
 import re
 import time
@@ -62,6 +63,31 @@ def read_reply(body: Any, settings: Settings, cost: float | None = None) -> Repl
         )
     except (LookupError, TypeError, AttributeError):
         raise Transient(f"the answer holds no reply: {redact(str(body), settings):.200}") from None
+
+
+def read_vectors(body: Any, count: int, settings: Settings, cost: float | None = None) -> Reply:
+    """The answer to a call for the embeddings of `count` texts."""
+    try:
+        # Servers may answer in any order, and some leave out an index of 0.
+        by_index = {row.get("index") or 0: [*map(float, row["embedding"])] for row in body["data"]}
+        vectors = [by_index[index] for index in range(count)]
+        norms = [math.hypot(*vector) for vector in vectors]
+        if len(body["data"]) > count or len(set(map(len, vectors))) > 1 or not all(0 < n < math.inf for n in norms):
+            raise ValueError
+        read = (body.get("usage") or {}).get("prompt_tokens")
+        read = read if isinstance(read, int) and read else None  # litellm gives 0 for a count that it was not told.
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise Transient(f"the answer holds no vector for each text: {redact(str(body), settings):.200}") from None
+    if read is not None and settings.input_price is not None:
+        cost = read * settings.input_price / 1e6
+    return Reply(
+        None,
+        prompt_tokens=read,
+        completion_tokens=None if read is None else 0,
+        cost=cost,
+        model=str(body.get("model") or ""),
+        vectors=[[value / norm for value in vector] for vector, norm in zip(vectors, norms, strict=True)],
+    )
 
 
 def failure(status: int, text: str, headers: Mapping[str, str], settings: Settings) -> ModelError:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from sotopia_env.models.local import worker
 from sotopia_env.models.types import Reply, Request, Settings
 
 if TYPE_CHECKING:
+    from sotopia_env.models.local.embedding import Encoder
     from sotopia_env.models.local.engine import Engine
 
 
@@ -20,51 +22,63 @@ class LocalBackend:
         self.name = name_or_folder
         self.settings = settings
         self._engine: Engine | None = None
+        self._encoder: Encoder | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LocalBackend, (self.name, self.settings)
 
     def load(self) -> None:
         """Load now and wait for it, so that a wrong name fails early."""
-        self._wait_for_engine()
+        worker.call(self._open).result()
+
+    def load_encoder(self) -> None:
+        """As `load`, for embeddings."""
+        worker.call(self._open_encoder).result()
 
     def parameters(self) -> int:
-        return self._wait_for_engine().weights.parameters
+        return worker.call(self._open).result().weights.parameters
 
     async def complete(self, request: Request) -> Reply:
-        # The future stays pending until the reply is whole, so a cancellation reaches the engine at any step.
-        reply: Future[Reply] = Future()
+        return await _answered(lambda reply: self._open().submit(request, self.settings.context, reply))
 
-        def submit() -> None:
-            try:
-                if not reply.cancelled():
-                    self._open().submit(request, self.settings.context, reply)
-            except BaseException as error:
-                fail(reply, error)
-
-        worker.post(submit)
-        return await asyncio.wrap_future(reply)
-
-    def _wait_for_engine(self) -> "Engine":
-        engine: Future[Engine] = Future()
-
-        def load() -> None:
-            try:
-                engine.set_result(self._open())
-            except BaseException as error:
-                engine.set_exception(error)
-
-        worker.post(load)
-        return engine.result()
+    async def embed(self, texts: Sequence[str]) -> Reply:
+        return await _answered(lambda reply: reply.set_result(self._open_encoder()(texts, self.settings.context)))
 
     def _open(self) -> "Engine":
         if self._engine is None:
-            for module in ("torch", "transformers", "llguidance"):
-                require(module, "local")
+            _require_extra()
             from sotopia_env.models.local.engine import open_engine
 
             self._engine = open_engine(self.name, self.settings)
         return self._engine
+
+    def _open_encoder(self) -> "Encoder":
+        if self._encoder is None:
+            _require_extra()
+            from sotopia_env.models.local.embedding import load_encoder
+
+            self._encoder = load_encoder(self.name, self.settings)
+        return self._encoder
+
+
+async def _answered(submit: Callable[[Future[Reply]], None]) -> Reply:
+    # The future stays pending until the reply is whole, so a cancellation reaches the engine at any step.
+    reply: Future[Reply] = Future()
+
+    def job() -> None:
+        try:
+            if not reply.cancelled():
+                submit(reply)
+        except BaseException as error:
+            fail(reply, error)
+
+    worker.post(job)
+    return await asyncio.wrap_future(reply)
+
+
+def _require_extra() -> None:
+    for module in ("torch", "transformers", "llguidance"):
+        require(module, "local")
 
 
 def fail(reply: Future[Reply], error: BaseException) -> None:

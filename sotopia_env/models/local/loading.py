@@ -3,10 +3,11 @@
 import contextlib
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 import transformers
@@ -18,6 +19,7 @@ from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.prompt import ChatEncoder
 from sotopia_env.models.types import Settings
 
+T = TypeVar("T")
 _MODEL_FILES = ("*.safetensors", "*model*.bin", "*config.json", "tokenizer*", "*.jinja")
 
 
@@ -36,30 +38,45 @@ class Weights:
     batched: bool
 
 
-_loaded: dict[tuple[object, ...], tuple[object, Weights]] = {}
+class Source(NamedTuple):
+    """Where a model comes from, and how it is held."""
+
+    path: str
+    """A name on the Hub, or a folder's whole path."""
+    revision: str | None
+    device: torch.device
+    dtype: str
+
+
+_loaded: dict[tuple[object, ...], tuple[object, Any]] = {}
 
 
 def load_weights(name: str, settings: Settings) -> Weights:
+    return load_once(name, settings, _load, "a causal language model")
+
+
+def load_once(name: str, settings: Settings, load: Callable[[str, Source], T], kind: str) -> T:
+    """What `load` gives for this model. It is kept until the model's files change."""
     try:
         device = torch.device(settings.device) if settings.device not in (None, "auto") else best_device()
         dtype = best_dtype(device) if settings.dtype == "auto" else settings.dtype
         folder = Path(name).expanduser()
-        source = str(folder.resolve()) if folder.is_dir() else name
         if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
             raise FileNotFoundError("there is no such folder")
-        key = (source, settings.revision, device, dtype)
-        stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source)]
-        if key not in _loaded or _loaded[key][0] != stamp:
+        source = Source(str(folder.resolve()) if folder.is_dir() else name, settings.revision, device, dtype)
+        stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source.path)]
+        if (load, source) not in _loaded or _loaded[load, source][0] != stamp:
             with no_progress_bar():
-                _loaded[key] = stamp, _load(key, name, source, settings.revision, device, dtype)
-        return _loaded[key][1]
+                _loaded[load, source] = stamp, load(name, source)
+        loaded: T = _loaded[load, source][1]
+        return loaded
     except SotopiaError:
         raise
     except Exception as error:  # transformers and the hub raise a dozen unrelated types.
         cause = str(error).strip().partition("\n")[0]
         raise FatalModelError(
             f"cannot load the model {name!r}: {type(error).__name__}: {cause:.400}\n"
-            "After hf: give the name of a causal language model on the Hugging Face Hub (set HF_TOKEN if it is gated), "
+            f"After hf: give the name of {kind} on the Hugging Face Hub (set HF_TOKEN if it is gated), "
             "or a folder with config.json or adapter_config.json. Check revision, device and dtype if you set them."
         ) from error
 
@@ -81,9 +98,8 @@ def end_tokens(model: Any, tokenizer: Any) -> frozenset[int]:
     return frozenset(token for token in ends if token is not None)
 
 
-def _load(
-    key: tuple[object, ...], name: str, source: str, revision: str | None, device: torch.device, dtype: str
-) -> Weights:
+def _load(name: str, key: Source) -> Weights:
+    source, revision, device, dtype = key
     if dtype == "int8" and device.type != "cpu":
         raise FatalModelError(f"{name}: dtype=int8 is for the CPU. Add device=cpu, or use dtype=bfloat16.")
     model, tokenizer, commit = read_model(source, revision, torch.float32 if dtype == "int8" else getattr(torch, dtype))
@@ -114,16 +130,7 @@ def _load(
 
 def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
     """The model, with any adapter merged in, its tokenizer and its commit."""
-
-    def find(file: str) -> str | None:
-        return cached_file(
-            source,
-            file,
-            revision=revision,
-            _raise_exceptions_for_missing_entries=False,
-            _raise_exceptions_for_connection_errors=False,
-        )
-
+    find = partial(find_file, source, revision)
     if adapter := find("adapter_config.json"):
         peft = require("peft", "train")
         base = json.loads(Path(adapter).read_text(encoding="utf-8"))
@@ -134,7 +141,7 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
         ).merge_and_unload()
         if find("tokenizer_config.json"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision)
-        return model, tokenizer, f"{_commit(source, adapter)}+{base_commit}"
+        return model, tokenizer, f"{commit_of(source, adapter)}+{base_commit}"
 
     loader: Any = transformers.AutoModelForCausalLM
     model, report = loader.from_pretrained(
@@ -145,10 +152,20 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
     if not tokenizer.encode("a", add_special_tokens=False):
         raise ValueError("it has no tokenizer files")
-    return model, tokenizer, _commit(source, str(find("config.json")))
+    return model, tokenizer, commit_of(source, str(find("config.json")))
 
 
-def _commit(source: str, one_file: str) -> str:
+def find_file(source: str, revision: str | None, file: str) -> str | None:
+    return cached_file(
+        source,
+        file,
+        revision=revision,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+
+
+def commit_of(source: str, one_file: str) -> str:
     if not Path(source).is_dir():
         return Path(one_file).parent.name  # The hub's cache has a folder for each commit.
     whole = hashlib.sha256()

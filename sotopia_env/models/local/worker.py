@@ -9,9 +9,12 @@ import os
 import queue
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
 
 _EXIT_WAIT_S = 10.0
 
+T = TypeVar("T")
 Job = Callable[[], None]
 
 
@@ -48,3 +51,18 @@ def post(job: Job) -> None:
         if os.getpid() not in _workers:
             _workers[os.getpid()] = _Worker()
     _workers[os.getpid()].post(job)
+
+
+def call(function: Callable[[], T]) -> Future[T]:
+    """As `post`, for a function with a result, which may raise."""
+    result: Future[T] = Future()
+
+    def job() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(function())
+            except BaseException as error:
+                result.set_exception(error)
+
+    post(job)
+    return result
