@@ -61,22 +61,25 @@ def read_transcript(node: Node) -> Episode:
 
 
 def _character(name: str, fields: Mapping[str, Node]) -> Character:
-    own = spelling(name)
-    goal = fields["social_goal"].fields(required=(own,))[own].text()
-    facts = fields["personal_info"].fields(required=(own,))[own].fields() if "personal_info" in fields else {}
+    def own(key: str) -> Node:
+        if found := fields[key].fields().get(spelling(name)):
+            return found
+        raise fields[key].error(f"{key} has nothing for {name!r:.60}. Add it, spelled as in 'names'.")
+
+    goal, facts = own("social_goal").text(), own("personal_info").fields() if "personal_info" in fields else {}
     return Character(name, goal, **{ours: facts[key].text() for key, ours in _PROFILE.items() if key in facts})
 
 
 def _turn(node: Node, names: Sequence[str]) -> dict[str, Any]:
     fields = node.fields(("speaker", "dialogue"), required=("speaker",))
     speaker = fields["speaker"].text()
-    if speaker not in names:
+    agent = dict(zip(map(spelling, names), AGENTS, strict=False)).get(spelling(speaker))
+    if agent is None:
         raise fields["speaker"].error(unknown("speaker", speaker, names))
-    agent = AGENTS[names.index(speaker)]
     text = _NEXT_HEADING.sub("", fields["dialogue"].text()) if "dialogue" in fields else ""
     anyone = "|".join(map(re.escape, names))
     for kind, form in _FORMS.items():
         if found := re.fullmatch(rf"(?:{anyone}) {form}", text, re.DOTALL):
             return {"agent": agent, "type": kind, "text": found[1]}
-    quoted = re.fullmatch(rf'(?:{re.escape(speaker)} (?:said: )?)?"(.*)",?', text, re.DOTALL)
+    quoted = re.fullmatch(rf'(?:{re.escape(speaker)} (?:said: )?)?["“](.*)["”],?', text, re.DOTALL)
     return {"agent": agent, "type": SPEAK if text else PASS, "text": quoted[1] if quoted else text}
