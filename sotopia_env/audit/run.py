@@ -65,8 +65,8 @@ def audit(
         raise InputError("--out, --checks, --rival, --referee, --episodes and --samples need --judge MODEL.")
     if not people and (attach or not bench):
         raise InputError(
-            f"{source}: there are no ratings by people. Give them with --ratings FILE, or write a sheet for raters with "
-            "--sheet FILE. Without them, --judge MODEL --out DIR still measures a judge's position and length bias."
+            f"{source}: there are no ratings by people. Give them with --ratings FILE, or write a sheet for raters "
+            "with --sheet FILE. Without them, --judge MODEL --out DIR still measures position and length bias."
         )
     identity = bench.judge.identity() if bench else given.judge
     if attach:

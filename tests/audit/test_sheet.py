@@ -125,7 +125,7 @@ def test_no_cell_is_a_formula_or_too_long_for_a_spreadsheet(tmp_path, cli):
 
 def test_an_audit_made_elsewhere_attaches_only_to_a_run_of_the_same_judge(folder, judge, tmp_path):
     study = write_study(tmp_path / "study", 6)
-    with pytest.raises(InputError, match="has another judge: .*samples was 1"):
+    with pytest.raises(InputError, match=r"has another judge: .*samples was 1"):
         audit(study, judge=Judge(judge.specs, "goal", 2), out=tmp_path / "no", attach=folder)
     with pytest.raises(InputError, match="add --judge"):
         audit(study, attach=folder)
