@@ -8,6 +8,7 @@ import click
 from sotopia_env.cli import (
     audit,
     credit,
+    evaluation,
     labels,
     live,
     questions,
@@ -62,6 +63,7 @@ for _command in (
     report.report,
     credit.credit,
     labels.labels,
+    evaluation.evaluate,
     audit.audit,
     train.train,
 ):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sotopia_env.cli import options
+from sotopia_env.core.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -22,7 +23,7 @@ choosing = options.all_of(
     click.option("--top", type=float, metavar="SHARE", help="Only the best turns, such as 0.25 of them."),
     click.option("--by", help="reward or credit: what ranks turns. The default is credit for regression, else reward."),
     click.option("--validation", type=float, metavar="SHARE", help="Of scenarios, held out. The default is 0.1."),
-    click.option("--allow-test", is_flag=True, default=None, help="Use episodes of a test split too."),
+    click.option("--allow-test", is_flag=True, default=None, help="Use episodes of a held-out split too."),
 )
 margin = click.option("--margin", type=float, help="The least gap between the replies of a pair.")
 tuning = options.all_of(
@@ -32,7 +33,9 @@ tuning = options.all_of(
     click.option("--schedule", help="Of the learning rate: constant (the default), linear or cosine."),
     click.option("--max-steps", type=options.COUNT, help="Wins over --epochs. More steps extend a finished folder."),
     click.option("--epochs", type=float, help="The default is 1."),
-    click.option("--batch-size", type=options.COUNT, help="For one pass of one process. The default is 8."),
+    click.option(
+        "--batch-size", type=options.COUNT, help="For one pass of one process. The default is 8, or two groups."
+    ),
     click.option("--accumulation", type=options.COUNT, help="Passes to a step. The default is 1."),
     click.option("--lora", type=int, metavar="RANK", help="The default is 16; 0 tunes the full weights."),
     click.option("--layers", metavar="LIST", help="Tune only these, counted from 0 at the input: 0-7,12."),
@@ -43,7 +46,7 @@ tuning = options.all_of(
     click.option("--report-to", help="none (the default), tensorboard or wandb."),
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),
 )
-source = click.argument("source", metavar="DIR...", nargs=-1, required=True)
+source = options.all_of(click.argument("source", metavar="[DIR...]", nargs=-1), options.questions())
 
 
 @click.group()
@@ -52,7 +55,7 @@ def train() -> None:
 
 
 @train.command()
-@click.argument("runs", metavar="DIR...", nargs=-1, required=True)
+@source
 @click.option("--kind", default="sft", help="Or regression, preference, prompts.")
 @click.option("--out", required=True, metavar="FOLDER", help="For train.jsonl, validation.jsonl and set.json.")
 @choosing
@@ -60,9 +63,9 @@ def train() -> None:
 @options.as_json
 def data(out: str, **settings: Any) -> None:
     """Write a training set in TRL's conversational format."""
-    from sotopia_env.training.sets import training_set
+    from sotopia_env.training.sources import as_set
 
-    run_and_print(lambda **given: training_set(**given).save(out), **settings)
+    run_and_print(lambda source, kind, **given: as_set(source, kind, given).save(out), **with_source(**settings))
 
 
 @train.command()
@@ -71,10 +74,10 @@ def data(out: str, **settings: Any) -> None:
 @choosing
 @options.as_json
 def sft(**settings: Any) -> None:
-    """Teach a model the replies in runs, or in a saved set."""
+    """Teach a model the replies in runs or a saved set, or the answers to questions."""
     from sotopia_env.training.sft import train_sft
 
-    run_and_print(train_sft, **settings)
+    run_and_print(train_sft, **with_source(**settings))
 
 
 @train.command()
@@ -87,7 +90,7 @@ def reward(**settings: Any) -> None:
     """Fit a reward model to the credit in runs, or to a saved set."""
     from sotopia_env.training.reward import train_reward_model
 
-    run_and_print(train_reward_model, **settings)
+    run_and_print(train_reward_model, **with_source(**settings))
 
 
 @train.command()
@@ -101,7 +104,26 @@ def dpo(**settings: Any) -> None:
     """Teach a model to prefer the better of two replies to one chat."""
     from sotopia_env.training.dpo import train_dpo
 
-    run_and_print(train_dpo, **settings)
+    run_and_print(train_dpo, **with_source(**settings))
+
+
+def with_source(source: tuple[str, ...], **settings: Any) -> dict[str, Any]:
+    """The settings, with either the folders or the questions as their `source`."""
+    settings = with_questions(**settings)
+    questions = settings.pop("questions")
+    if bool(source) == bool(questions):
+        raise InputError("give either the folders of runs or of a set, or --questions.")
+    return settings | {"source": source or questions}
+
+
+def with_questions(questions: str | None, language: str | None, items: int | None, **settings: Any) -> dict[str, Any]:
+    from sotopia_env.questions.library import load_questions
+
+    if not questions and (language or items):
+        raise InputError("--language and --items choose among questions. Add --questions.")
+    split, seed = questions and settings.pop("split", None), settings.get("seed", 0)
+    loaded = load_questions(questions, split=split, language=language, items=items, seed=seed) if questions else None
+    return settings | {"questions": loaded}
 
 
 def run_and_print(call: Callable[..., Mapping[str, Any]], *, as_json: bool, **settings: Any) -> None:

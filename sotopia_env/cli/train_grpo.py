@@ -5,17 +5,20 @@ from typing import Any
 import click
 
 from sotopia_env.cli import options
-from sotopia_env.cli.train import run_and_print, tuning
+from sotopia_env.cli.train import run_and_print, tuning, with_questions
 
 
 # The library owns every default, so an option that is not given is None, and is not passed on.
 @click.command()
 @click.argument("runs", metavar="[DIR...]", nargs=-1)
 @click.option("--scenario", metavar="S", help="Play whole episodes of this, in place of the turns of runs.")
+@options.questions()
 @options.split
 @click.option("--max-turns", type=options.COUNT, help="Of a whole episode. The default is 20.")
 @click.option("--reward", help="A reward model's folder, or py:FILE:ATTR. The default is the episode's own reward.")
 @click.option("--partner", multiple=True, metavar="AGENT", help="Repeat it for a pool. The default is self.")
+@click.option("--league", type=options.COUNT, metavar="STEPS", help="A snapshot joins the partners this often.")
+@click.option("--draw", help="Among the partners: uniform (the default), or hard, to favour those that pay least.")
 @click.option("--follower", metavar="AGENT", help="Takes the policy's seat in rollouts. The default is self.")
 @click.option("--rollouts", type=options.COUNT, help="From each sampled turn. The default is 1.")
 @options.judging
@@ -35,4 +38,4 @@ def grpo(judges: tuple[str, ...], dimensions: str | None, samples: int, **settin
     """Reinforce the better of a group of sampled turns, or of whole episodes."""
     from sotopia_env.training.grpo import train_grpo
 
-    run_and_print(train_grpo, judge=options.make_judge(judges, dimensions, samples), **settings)
+    run_and_print(train_grpo, judge=options.make_judge(judges, dimensions, samples), **with_questions(**settings))

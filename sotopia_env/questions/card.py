@@ -11,6 +11,7 @@ from typing import Any
 from sotopia_env.display.card import Card, Cell, Table
 from sotopia_env.questions import rating
 from sotopia_env.questions.records import ANSWER, FAILED, UNPARSED, Answer
+from sotopia_env.questions.shortcuts import TRUE_STATE, score_shortcuts
 from sotopia_env.questions.types import ORIGINAL, Question
 from sotopia_env.runs.records import run_settings
 from sotopia_env.runs.store import Store
@@ -34,6 +35,7 @@ def question_card(store: Store, answers: Sequence[Answer]) -> Card:
             "decisions": _decisions(families),
             "subgroups": _subgroups(graded),
             "positions": _positions(graded),
+            "shortcuts": _shortcuts(graded),
         }
     tables["people"] = _people(answers)
     judge = settings["judge"] and {name: value for name, value in settings["judge"].items() if name != "prompt"}
@@ -143,7 +145,7 @@ def _subgroups(graded: Sequence[Answer]) -> Table:
     for answer in graded:
         question = answer.question
         for name, value in ({"ability": question.ability, "language": question.language} | {**question.tags}).items():
-            if value and not name.startswith("_"):
+            if value and name != TRUE_STATE:
                 groups[name][value].append(answer)
     rows = {
         f"{name}: {value}": accuracy_row(members)
@@ -163,6 +165,15 @@ def _positions(graded: Sequence[Answer]) -> Table:
             "gold": fmean(each.question.options[place : place + 1] == (each.question.answer,) for each in graded),
         }
     return Table(title="Positions", note="Shares of items. A wide gap shows a liking for one letter.", rows=rows)
+
+
+def _shortcuts(graded: Sequence[Answer]) -> Table:
+    rows: dict[str, Row] = {
+        each.name.replace("_", " "): {"accuracy": each.accuracy, "chance": each.chance, "count": each.items}
+        for each in score_shortcuts([answer.question for answer in graded])
+    }
+    note = "Players that understand nothing, on these items. A model no better than one of them may be doing the same."
+    return Table(title="Shortcuts", note=note, rows=rows)
 
 
 def _people(answers: Sequence[Answer]) -> Table:

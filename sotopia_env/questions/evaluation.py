@@ -172,9 +172,6 @@ def _check(exam: Exam, questions: Questions) -> None:
 def _claim_questions(store: Store, questions: Questions) -> None:
     """More questions extend a run. Those that it has must stay as they are."""
     wanted = {question.id: digest(Answer(question).to_json()["question"]) for question in questions}
-    if len(wanted) < len(questions):
-        twice = Counter(question.id for question in questions).most_common(1)[0][0]
-        raise InputError(f"two questions have the id {twice!r}. Give each its own.")
     if not store.holds_work():
         store.forget_failures()
     elif changed := [id for id, content in (store.note("questions") or {}).items() if wanted.get(id) != content]:

@@ -53,6 +53,10 @@ def load_questions(
     return questions if items is None else _sample(questions, items, seed)
 
 
+def is_generated(source: Source) -> bool:
+    return isinstance(source, str) and source.partition("?")[0].strip().lower().replace("_", "-") in GENERATORS
+
+
 def count_questions(questions: Questions) -> dict[str, Any]:
     """What `sotopia-env questions` shows of a set."""
     abilities: dict[str, Counter[str]] = defaultdict(Counter)

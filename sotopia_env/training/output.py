@@ -157,7 +157,8 @@ def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dic
     if is_main_process():
         record = {**output.record, "versions": {package: metadata.version(package) for package in _PACKAGES}}
         _write(output.folder / TRAINING_RECORD, record)  # No summary stands beside weights that are half written.
-        whole = model.merge_and_unload() if hasattr(model, "merge_and_unload") else model
+        # In half precision, a small update would be rounded away as it is added.
+        whole = model.cpu().float().merge_and_unload() if hasattr(model, "merge_and_unload") else model
         whole.config.use_cache = True  # A trainer turns it off, and other tools would generate slowly.
         with no_progress_bar():
             whole.save_pretrained(output.folder)

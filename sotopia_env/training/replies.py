@@ -1,16 +1,20 @@
 """Rows as the tokens that a local agent reads and writes, and a model that scores the replies alone."""
 
 import functools
+import itertools
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sotopia_env.agents.thinking import CLOSE
 from sotopia_env.core.errors import InputError
 from sotopia_env.training.rows import Row, has_image, nothing_left
 
 IGNORED = -100
 """The label of a token that is read but not learned."""
+ANSWER_WEIGHT = 10.0
+"""An answer has a few tokens and its thought has dozens, whose gradient would drown it."""
 
 
 class ReplyEncoder:
@@ -91,3 +95,29 @@ def skip_prompt_logits(model: Any) -> None:
         return scored
 
     model.forward = forward
+
+
+def weigh_answers(model: Any, tokenizer: Any) -> None:
+    """Make each token after a thought count `ANSWER_WEIGHT` times in the loss. Call it after `skip_prompt_logits`."""
+    model = model.get_base_model() if hasattr(model, "get_base_model") else model
+    scoring = model.forward
+
+    @functools.wraps(scoring)
+    def forward(*arguments: Any, labels: Any = None, **inputs: Any) -> Any:
+        scored = scoring(*arguments, labels=labels, **inputs)
+        if inputs.get("fused_lm_head") and labels is not None:
+            weights = scored["log_probs"].new_ones(scored["log_probs"].shape)
+            for row, tokens in enumerate(labels[:, 1:].tolist()):
+                weights[row, _answer_start(tokens, tokenizer) :] = ANSWER_WEIGHT
+            scored["log_probs"] = scored["log_probs"] * weights
+        return scored
+
+    model.forward = forward
+
+
+def _answer_start(labels: list[int], tokenizer: Any) -> int:
+    places = [place for place, label in enumerate(labels) if label != IGNORED]
+    pieces = tokenizer.batch_decode([[labels[place]] for place in places])
+    thought, closed, _ = "".join(pieces).partition(CLOSE)
+    ends = zip(places, itertools.accumulate(map(len, pieces)), strict=True)
+    return next((place for place, end in ends if closed and end > len(thought + closed)), len(labels))

@@ -18,6 +18,8 @@ from sotopia_env.training.tuning import Base, Tuning, adapt, cannot_load, traine
 
 __all__ = ["RewardModel", "train_reward_model"]
 
+HEAD_RATE = 2e-3
+
 
 def train_reward_model(
     source: Source, model: Folder, out: Folder, *, weighted: bool = False, **options: Any
@@ -133,8 +135,19 @@ def _trainer(
     import torch
     from transformers import Trainer, TrainingArguments
 
+    head_rate = max(HEAD_RATE, arguments["learning_rate"])
+
     class Regression(Trainer):
         loss_is_scaled_for_ga = False
+
+        def create_optimizer(self, *given: Any, **named: Any) -> Any:
+            # A new head starts at 0. At the body's rate it could not reach the labels' scale in a short training.
+            tuned = [weights for weights in network.parameters() if weights.requires_grad]
+            groups: list[dict[str, Any]] = [{"params": [weights for weights in tuned if len(weights) > 1]}]
+            groups.append({"params": [each for each in tuned if len(each) == 1], "lr": head_rate})
+            kind, options = self.get_optimizer_cls_and_kwargs(self.args)
+            self.optimizer = self.optimizer or kind(groups, **options, weight_decay=0.0)
+            return self.optimizer
 
         def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
             errors = model(**inputs["tokens"]).logits[:, 0].float() - inputs["targets"]

@@ -2,12 +2,14 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.agents.thinking import Think
 from sotopia_env.core.errors import InputError, require
 from sotopia_env.core.seeds import digest
 from sotopia_env.runs.records import Folder
@@ -24,6 +26,7 @@ KINDS = {
     "prompts": ("prompt",),
 }
 """The columns that a row of each kind must have."""
+_PARTS = ("text", "image_url")
 _MENDS = {
     "no credit": "Run `sotopia-env credit` on the runs first.",
     "unscored": "Score the runs with `sotopia-env judge`.",
@@ -44,14 +47,18 @@ class TrainingSet:
     """How many turns of the runs are in no row, by cause."""
     scale: Mapping[str, Any] | None = None
     """For regression: what the labels are `of`, and the `low` and `high` that became 0 and 10."""
+    think: Think = "none"
+    """How its replies think."""
 
     def summary(self) -> dict[str, Any]:
         rows = {"train": len(self.train), "validation": len(self.validation)}
         return {"kind": self.kind, "rows": rows, "left_out": self.left_out, "prompt": self.prompt, "scale": self.scale}
 
     def content(self) -> str:
-        """A hash of the rows."""
-        return digest(json.dumps([self.train, self.validation], sort_keys=True))
+        """A hash of what a trainer reads, so that adding credit to a run leaves its SFT rows the same."""
+        columns = (*KINDS[self.kind], *(["stderr"] if self.kind == "regression" else []))
+        splits = [[[row.get(each) for each in columns] for row in rows] for rows in (self.train, self.validation)]
+        return digest(json.dumps(splits, sort_keys=True))
 
     def save(self, out: Folder) -> dict[str, Any]:
         """Write train.jsonl, validation.jsonl and set.json, in place of any set that is there. Returns the summary."""
@@ -63,8 +70,8 @@ class TrainingSet:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             # set.json gets its name last, so that half a set is never read as a whole one.
-            draft = folder / f".{FILE}"
-            draft.write_text(json.dumps({"format": FORMAT, **self.summary()}, indent=1) + "\n", encoding="utf-8")
+            draft, about = folder / f".{FILE}", {"format": FORMAT, **self.summary(), "think": self.think}
+            draft.write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
             (folder / FILE).unlink(missing_ok=True)
             for split in SPLITS:
                 with (folder / f"{split}.jsonl").open("w", encoding="utf-8") as file:
@@ -79,7 +86,9 @@ class TrainingSet:
         """A folder that `save` wrote, or one JSON Lines file of rows to train on."""
         path = Path(source).expanduser()
         if path.is_file():
-            return cls(kind, _read_rows(path, kind))
+            rows = _read_rows(path, kind)
+            styles = Counter(row["style"] for row in rows if row.get("style") in tuple(PROMPTS))
+            return cls(kind, rows, prompt=styles.most_common(1)[0][0] if styles else None)
         try:
             about = json.loads((path / FILE).read_text(encoding="utf-8"))
             found = (about["format"], about["kind"])
@@ -91,7 +100,13 @@ class TrainingSet:
                 f"Make one with `sotopia-env train data --kind {kind}`."
             )
         train, validation = (_read_rows(path / f"{split}.jsonl", kind) for split in SPLITS)
-        return cls(kind, train, validation, about["prompt"], about["left_out"], about["scale"])
+        for split, rows in zip(SPLITS, (train, validation), strict=True):
+            if len(rows) != about["rows"][split]:
+                raise InputError(
+                    f"{path / split}.jsonl has {len(rows)} rows, and {FILE} counts {about['rows'][split]}. "
+                    "Make the set again, or if you edited that file, give it alone."
+                )
+        return cls(kind, train, validation, about["prompt"], about["left_out"], about["scale"], about["think"])
 
     def to_datasets(self) -> Any:
         """A `datasets.DatasetDict` of the splits that have rows."""
@@ -137,7 +152,7 @@ def _read_rows(file: Path, kind: str) -> list[Row]:
             row = None
         if not isinstance(row, dict):
             raise InputError(f"{file}:{number}: this is not a JSON object. Write one row a line.")
-        for column in KINDS[kind]:
+        for column in (*KINDS[kind], "stderr"):
             if mend := _mend(column, row.get(column)):
                 raise InputError(f"{file}:{number}: {column} is {row.get(column)!r:.60}. A {kind} row needs {mend}.")
         rows.append(row)
@@ -146,11 +161,20 @@ def _read_rows(file: Path, kind: str) -> list[Row]:
 
 def _mend(column: str, value: Any) -> str | None:
     """What the column should hold, if it does not."""
-    if column == "label":
-        return None if type(value) in (int, float) and math.isfinite(value) else "a number there"
-    messages = value if isinstance(value, list) and all(isinstance(each, dict) for each in value) else []
+    is_number = type(value) in (int, float) and math.isfinite(value)
+    if column in ("label", "stderr"):
+        return None if is_number or (column == "stderr" and value is None) else "a number there"
+    whole = isinstance(value, list) and value and all(map(_is_message, value))
     if column == "prompt":
-        whole = messages and all("role" in each and isinstance(each.get("content"), (str, list)) for each in messages)
-        return None if whole else "a list of messages there, each with role and content"
-    whole = len(messages) == 1 and isinstance(messages[0].get("content"), str)
+        return None if whole else "a list of messages there, each with content and a role: system, user or assistant"
+    whole = whole and len(value) == 1 and isinstance(value[0]["content"], str)
     return None if whole else 'one reply there: [{"role": "assistant", "content": "..."}]'
+
+
+def _is_message(value: Any) -> bool:
+    if not isinstance(value, dict) or value.get("role") not in ("system", "user", "assistant"):
+        return False
+    content = value.get("content")
+    if not isinstance(content, list):
+        return isinstance(content, str)
+    return all(isinstance(part, dict) and part.get("type") in _PARTS and part["type"] in part for part in content)

@@ -24,8 +24,8 @@ class Tokens(NamedTuple):
 class Reader:
     """Lays out a chat and a reply for an encoder or a causal model alike. Speech cannot become a special token.
 
-    Past `limit` it drops the oldest turns, then the start of the briefing, and the end of the reply only if that
-    fills half the room. `cut` counts the inputs that lost each part.
+    Past `limit` it drops the oldest turns down to a quarter of the room, then the start of the briefing, and the end
+    of the reply only if that fills half the room. `cut` counts the inputs that lost each part.
     """
 
     def __init__(self, tokenizer: Any, limit: int) -> None:
@@ -43,8 +43,9 @@ class Reader:
     def read(self, prompt: Sequence[Message], reply: str) -> Tokens:
         lines = [f"{message['role']}: {text_of(message)}\n" for message in prompt]
         briefing, turns, said = map(self._encode, (lines[0], "".join(lines[1:]), f"assistant: {reply}"))
-        kept_reply = said[: max(self._room // 2, self._room - len(briefing))]
-        kept_briefing = _last(briefing, self._room - len(kept_reply))
+        latest = min(len(turns), self._room // 4)
+        kept_reply = said[: max(self._room // 2, self._room - len(briefing) - latest)]
+        kept_briefing = _last(briefing, self._room - len(kept_reply) - latest)
         kept_turns = _last(turns, self._room - len(kept_reply) - len(kept_briefing))
         lost = {"turns": kept_turns != turns, "briefing": kept_briefing != briefing, "reply": kept_reply != said}
         self.cut.update(part for part, is_lost in (lost | {"images": has_image({"prompt": prompt})}).items() if is_lost)

@@ -13,8 +13,8 @@ from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import derive
 from sotopia_env.runs.records import cluster_of
+from sotopia_env.runs.turns import Names, Played, Runs, credit_method, played_turns
 from sotopia_env.training.rows import KINDS, Row, TrainingSet, nothing_left
-from sotopia_env.training.turns import Names, Played, Runs, played_turns
 
 TOP_LABEL = 10.0
 _MISSING = {"reward": "unscored", "credit": "no credit"}
@@ -44,13 +44,12 @@ def training_set(
     for what, given, known in (("kind", kind, KINDS), ("prompt style", prompt, PROMPTS), ("value", by, _MISSING)):
         if given not in known:
             raise InputError(unknown(what, given, known))
-    if not 0 <= validation < 1:
-        raise InputError(f"validation is {validation}. Give a share from 0 up to, but not including, 1.")
     if top is not None and not 0 < top <= 1:
         raise InputError(f"top is {top}. Give a share above 0, and at most 1.")
     if not margin >= 0 or (margin and kind != "preference"):
         raise InputError(f"margin is {margin}. Give 0 or more, and only for preference pairs.")
 
+    method = credit_method(runs) if by == "credit" or min_credit is not None else None
     left_out = Counter[str]()
     turns = played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out)
     rows = list(_rows(turns, prompt, left_out, with_reply=kind != "prompts"))
@@ -76,16 +75,17 @@ def training_set(
         rows = list(_pairs(rows, by, margin, left_out))
     if not rows:
         raise nothing_left(left_out)
-    scale = _label(rows, by) if kind == "regression" else None
+    scale = _label(rows, by) | {"credit": method} if kind == "regression" else None
+    style = Counter(row["style"] for row in rows).most_common(1)[0][0]
+    return TrainingSet(kind, *split_rows(rows, validation), style, dict(+left_out), scale)
+
+
+def split_rows(rows: Sequence[Row], validation: float) -> tuple[list[Row], list[Row]]:
+    """The rows to train on and those to hold out, with no scenario in both."""
+    if not 0 <= validation < 1:
+        raise InputError(f"validation is {validation}. Give a share from 0 up to, but not including, 1.")
     held = held_out([row["scenario"] for row in rows], validation)
-    return TrainingSet(
-        kind=kind,
-        train=[row for row in rows if row["scenario"] not in held],
-        validation=[row for row in rows if row["scenario"] in held],
-        prompt=Counter(row["style"] for row in rows).most_common(1)[0][0],
-        left_out=dict(+left_out),
-        scale=scale,
-    )
+    return [row for row in rows if row["scenario"] not in held], [row for row in rows if row["scenario"] in held]
 
 
 def held_out(clusters: Sequence[str], share: float) -> set[str]:

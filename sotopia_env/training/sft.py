@@ -5,7 +5,7 @@ from typing import Any
 
 from sotopia_env.runs.records import Folder
 from sotopia_env.training.output import claim, finish, train
-from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits
+from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits, weigh_answers
 from sotopia_env.training.rows import Row
 from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.speed import choose_attention
@@ -18,7 +18,7 @@ def train_sft(source: Source, model: Folder, out: Folder, **options: Any) -> dic
     `options` are the fields of `Tuning` and, for runs, the keywords of `training_set`.
     """
     data, base, tuning = prepare(source, "sft", model, options)
-    with claim(out, "sft", base, tuning, {"data": data.content()}, data.prompt) as output:
+    with claim(out, "sft", base, tuning, {"data": data.content(), "think": data.think}, data.prompt) as output:
         if output.summary:
             return output.summary
         arguments = trainer_arguments(tuning, output.folder)
@@ -41,6 +41,8 @@ def train_sft(source: Source, model: Folder, out: Folder, **options: Any) -> dic
             processing_class=tokenizer,
         )
         skip_prompt_logits(trainer.model)
+        if data.think != "none":
+            weigh_answers(trainer.model, tokenizer)
         train(trainer, output)
         measured = trainer.evaluate() if held else None
         return finish(

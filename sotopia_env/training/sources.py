@@ -5,17 +5,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sotopia_env.core.errors import InputError
+from sotopia_env.agents.prompt import PROMPTS, Style
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.seeds import digest
+from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.types import Questions, require_trainable
 from sotopia_env.runs import store
 from sotopia_env.runs.records import Folder
+from sotopia_env.runs.turns import Runs, folders_of
 from sotopia_env.training import rows
+from sotopia_env.training.question_sets import question_set
 from sotopia_env.training.rows import TrainingSet
-from sotopia_env.training.sets import training_set
+from sotopia_env.training.sets import split_rows, training_set
 from sotopia_env.training.tuning import Base, Tuning
-from sotopia_env.training.turns import Runs, folders_of
 
-Source = Runs | TrainingSet
-"""One or more runs, a saved set, a JSON Lines file of rows, or a set in hand."""
+Source = Runs | TrainingSet | Questions
+"""One or more runs, a saved set, a JSON Lines file of rows, a set in hand, or questions."""
 
 _FILTERS = inspect.signature(training_set).parameters.keys() - {"runs", "kind"}
 
@@ -25,12 +30,22 @@ def prepare(source: Source, kind: str, model: Folder, options: Mapping[str, Any]
     given = {name: value for name, value in options.items() if value is not None}
     filters = {name: given.pop(name) for name in given.keys() & _FILTERS}
     tuning, base = Tuning.of(given), Base.of(model)
+    return as_set(source, kind, filters, base.prompt or "full"), base, tuning
+
+
+def as_set(source: Source, kind: str, filters: dict[str, Any], style: Style = "full") -> TrainingSet:
+    """`style` is for turns of runs that no model played, unless `filters` names another."""
+    if isinstance(source, Questions):
+        for name in sorted(filters.keys() - {"validation"}):
+            raise InputError(f"{name} chooses turns of runs, and has no effect on questions. Leave it out.")
+        return question_set(source, kind, **filters)
     if not isinstance(source, TrainingSet):
         first, *others = folders_of(source)
-        if others or not _is_saved(Path(first).expanduser()):
-            filters.setdefault("prompt", base.prompt or "full")
-            return training_set([first, *others], kind, **filters), base, tuning
-        source = TrainingSet.load(first, kind)
+        path = Path(first).expanduser()
+        if others or not _is_saved(path):
+            filters.setdefault("prompt", style)
+            return training_set([first, *others], kind, **filters)
+        source = _bare_file(path, kind, filters) if path.is_file() else TrainingSet.load(path, kind)
     if source.kind != kind:
         raise InputError(f"this is a {source.kind} set, and the trainer needs a {kind} set. Make one of that kind.")
     for name in sorted(filters):
@@ -38,7 +53,25 @@ def prepare(source: Source, kind: str, model: Folder, options: Mapping[str, Any]
             raise InputError(f"{name} chooses rows from runs, and this set is already made. Give it when you make it.")
     if not source.train:
         raise rows.nothing_left({})
-    return source, base, tuning
+    return source
+
+
+def _bare_file(path: Path, kind: str, filters: dict[str, Any]) -> TrainingSet:
+    """Such a file says nothing of its style or its validation share, so those options are taken out of `filters`."""
+    try:
+        data = TrainingSet.load(path, kind)
+    except InputError as error:
+        try:
+            questions = load_questions(path)
+        except InputError:
+            raise error from None
+        require_trainable(questions)
+        raise InputError(f"{path} holds questions, and not rows. Give it as --questions.") from None
+    style = filters.pop("prompt", data.prompt)
+    if style and style not in PROMPTS:
+        raise InputError(unknown("prompt style", style, PROMPTS))
+    named = [row | {"scenario": str(row.get("scenario") or digest(row["prompt"]))} for row in data.train]
+    return TrainingSet(kind, *split_rows(named, filters.pop("validation", 0.0)), prompt=style)
 
 
 def _is_saved(path: Path) -> bool:

@@ -242,7 +242,10 @@ def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
         fan_in_fan_out=any(isinstance(module, Conv1D) for module in linears.values()),
     )
     set_seed(tuning.seed)  # The adapter is drawn before a trainer seeds anything.
-    return peft.get_peft_model(model, config)
+    adapted = peft.get_peft_model(model, config)
+    for weights in filter(lambda weights: weights.requires_grad, adapted.parameters()):
+        weights.data = weights.data.float()  # PEFT leaves a head in the frozen weights' precision.
+    return adapted
 
 
 def _layer_names(model: Any, tuning: Tuning) -> tuple[str, ...]:

@@ -8,10 +8,10 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import observe
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import read_episodes
+from sotopia_env.runs.turns import played_turns
 from sotopia_env.savoir.stored import credit
 from sotopia_env.training.rows import KINDS, TrainingSet
 from sotopia_env.training.sets import held_out, training_set
-from sotopia_env.training.turns import turn_states
 
 
 def play(out, first, scenario="bargain", **settings):
@@ -112,11 +112,11 @@ def test_the_test_split_is_refused_unless_allowed(runs, tmp_path):
     with pytest.raises(InputError, match="--allow-test"):
         training_set(tmp_path, "sft")
     with pytest.raises(InputError, match="--allow-test"):
-        next(turn_states(tmp_path))
-    with pytest.warns(UserWarning, match="test split"):
+        next(played_turns(tmp_path))
+    with pytest.warns(UserWarning, match="held-out split"):
         mixed = training_set([runs[0], tmp_path], "sft")
     assert rows(mixed) == rows(training_set(runs[0], "sft"))
-    assert mixed.left_out["test split"] == len(rows(training_set(tmp_path, "sft", allow_test=True)))
+    assert mixed.left_out["held-out split"] == len(rows(training_set(tmp_path, "sft", allow_test=True)))
 
 
 def test_an_unscored_episode_is_not_a_zero(tmp_path):
@@ -128,8 +128,8 @@ def test_an_unscored_episode_is_not_a_zero(tmp_path):
 
 def test_states_come_before_their_turns(runs):
     left_out = Counter()
-    found = list(turn_states(runs[0], only="agent_1", left_out=left_out))
-    for episode, state, seat, observation in found:
+    found = list(played_turns(runs[0], only="agent_1", left_out=left_out))
+    for episode, state, seat, observation in ((t.episode, t.state, t.seat, t.observation) for t in found):
         assert (seat, state.seat, observation) == (1, 1, observe(state, 1))
         assert state.turns == episode.state().turns[: len(state.turns)]
     played = Counter(turn["agent"] for episode in read_episodes(runs[0]) for turn in episode.turns)

@@ -28,6 +28,7 @@ def entry_of(sample: Sample) -> Entry:
         "member": sample.member,
         "agent": sample.agent,
         "partner": sample.partner,
+        **({"question": sample.question.id} if sample.question else {}),
         "replies": [each.text for each in sample.utterances],
         "dropped_turns": sum(each.dropped_turns for each in sample.utterances),
         "reward": sample.reward,

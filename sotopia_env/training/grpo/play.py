@@ -59,6 +59,8 @@ class Table:
             raise
         except (ModelError, PolicyError) as error:
             self.error = str(error)
+        except Exception as error:  # of a user's own policy, which outside a run is not guarded
+            self.error = f"a partner raised {type(error).__name__}: {error}"
 
     async def episode(self, judge: Judge | None) -> Episode:
         labels = {AGENTS[seat]: agent.label if agent else SELF for seat, agent in self.agents.items()}

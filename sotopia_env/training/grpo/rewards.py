@@ -14,7 +14,9 @@ from sotopia_env.agents.user import UserPolicy
 from sotopia_env.core.errors import InputError
 from sotopia_env.inputs.locate import load_python
 from sotopia_env.models.blocking import wait
+from sotopia_env.models.reasoning import split_reasoning
 from sotopia_env.models.session import together
+from sotopia_env.questions.asking import read_choice
 from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.replay import Weights, choose_weights, scores_of, utility
 from sotopia_env.training.grpo.samples import Sample
@@ -55,6 +57,22 @@ class Outcome:
         return {"weights": self.weights}
 
 
+class Correct:
+    """1 for the gold option, and 0 for any other reply."""
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [replace(each, reward=float(is_correct(each))) for each in samples]
+
+    def identity(self) -> Mapping[str, Any]:
+        return {"correct": 1}
+
+
+def is_correct(sample: Sample) -> bool:
+    assert sample.question is not None
+    choice = read_choice(sample.utterances[0].text, sample.question.options)
+    return choice is not None and sample.question.options[choice] == sample.question.answer
+
+
 class Learned:
     def __init__(self, folder: Path) -> None:
         self._model, self._base = RewardModel(folder), Base.of(folder)
@@ -63,7 +81,17 @@ class Learned:
         turns = [sample.utterances[0] for sample in samples]
         style = self._base.prompt  # The model reads the chat in the style that it learned from.
         prompts = [chat(turn.observation, style) if style else turn.messages for turn in turns]
-        return list(map(_given, samples, self._model.score(prompts, [turn.text for turn in turns])))
+        scores = self._model.score(prompts, [split_reasoning(turn.text)[0] for turn in turns])
+        # It has learned from valid replies alone, so its score for another is a guess that the policy would exploit.
+        floor = min(0.0, *scores)
+        return [
+            _given(each, floor if each.utterances[0].action.get("error") else score)
+            for each, score in zip(samples, scores, strict=True)
+        ]
+
+    @property
+    def cut(self) -> dict[str, int]:
+        return self._model.cut
 
     def identity(self) -> Mapping[str, Any]:
         return self._base.identity()

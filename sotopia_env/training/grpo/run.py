@@ -12,18 +12,22 @@ from sotopia_env.agents.catalog import AgentLike
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.core.errors import InputError, require, unknown
 from sotopia_env.judges.judge import JudgeLike, as_judge
+from sotopia_env.questions.library import Source as QuestionSource
+from sotopia_env.questions.library import load_questions
 from sotopia_env.runs.records import Folder
+from sotopia_env.runs.turns import Names, Runs
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.training import output
-from sotopia_env.training.grpo.journal import Journal
+from sotopia_env.training.grpo.drills import Drills
+from sotopia_env.training.grpo.journal import FILE, Journal
 from sotopia_env.training.grpo.partners import SELF, Partners, as_matchmaker, load_seat
-from sotopia_env.training.grpo.rewards import Learned, Outcome, Reward, RewardLike, load_reward
+from sotopia_env.training.grpo.rewards import Correct, Learned, Outcome, Reward, RewardLike, load_reward
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.grpo.sources import Openings, Source, Turns
+from sotopia_env.training.league import Draw, League
 from sotopia_env.training.tuning import Base, Tuning, adapt, load_policy, precision_of, trainer_arguments
-from sotopia_env.training.turns import Names, Runs
 
-BETA = 0.04
+GROUP, BETA = 8, 0.04
 EPISODE_STEPS = 100
 """A game's scenarios have no end, so there is no epoch to count in."""
 
@@ -34,13 +38,16 @@ def train_grpo(
     *,
     runs: Runs | None = None,
     scenario: Any = None,
+    questions: QuestionSource | None = None,
     reward: RewardLike = None,
     partner: Partners | None = None,
+    league: int | None = None,
+    draw: Draw = "uniform",
     follower: AgentLike = SELF,
     rollouts: int = 1,
     judge: JudgeLike = None,
     weights: str | Weights | None = None,
-    group: int = 8,
+    group: int = GROUP,
     beta: float = BETA,
     temperature: float = TEMPERATURE,
     max_tokens: int = LOCAL_MAX_TOKENS,
@@ -49,37 +56,53 @@ def train_grpo(
     only: Names = None,
     label: Names = None,
     split: str | None = None,
-    max_turns: int = 20,
+    max_turns: int | None = None,
     allow_test: bool = False,
     **tuning: Any,
 ) -> dict[str, Any]:
-    """Train `model` on single turns of `runs`, or on whole episodes of `scenario`. Returns a summary.
+    """Train `model` on single turns of `runs`, on whole episodes of `scenario`, or on `questions`. Returns a summary.
 
     `reward` is a reward model's folder or a function of a `Sample`. With none, the episodes' own rewards count: a
     single turn is then rolled out `rollouts` times against `partner`, with `follower` in the policy's seat.
+    With `league`, a snapshot of the policy joins the partners every so many steps. `draw` may favour `hard` partners.
     """
-    _check_numbers(group, rollouts, max_tokens, beta, temperature)
+    check_numbers(group, rollouts, max_tokens, beta, temperature)
     base, options = Base.of(model), Tuning.of({"batch_size": 2 * group} | tuning)
-    sampling = Sampling(prompt or base.prompt or "full", temperature, max_tokens, constrain, options.max_length)
+    style = prompt or base.prompt or "full"
+    sampling = Sampling(style, temperature, max_tokens, constrain, options.max_length, base.think)
     if sampling.prompt not in PROMPTS:
         raise InputError(unknown("prompt style", sampling.prompt, PROMPTS))
-    if (runs is None) == (scenario is None):
-        raise InputError("give either runs, to train on their single turns, or a scenario, to play whole episodes.")
+    if sum(each is not None for each in (runs, scenario, questions)) != 1:
+        raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
+    if questions is not None:
+        given = {"partner": partner, "judge": judge, "weights": weights, "only": only, "label": label}
+        _refuse("questions", **given, max_turns=max_turns, follower=follower != SELF, rollouts=rollouts > 1)
+        asked, rewarding = (
+            load_questions(questions, split=split),
+            load_reward(reward, None, []) if reward else Correct(),
+        )
+        if isinstance(rewarding, Learned):
+            raise InputError("a reward model scores turns. For questions, give a function or no reward.")
+        drills = Drills(asked, options.seed) if reward else Drills.keyed(asked, options.seed)
+        return optimize(base, out, options, sampling, drills, rewarding, group, beta)
     scorer = as_judge(judge)
     rewards = load_reward(reward, read_weights(weights), [each.name for each in scorer.dimensions] if scorer else [])
+    if league is not None or draw != "uniform":
+        partner = League(partner, league, draw)
     plays_on = runs is None or reward is None or partner is not None
     if isinstance(rewards, Learned) and plays_on:
         raise InputError("a reward model scores single turns as they stand. Give it runs, and no scenario or partner.")
     if runs is None:
         _refuse("whole episodes", label=label, follower=follower != SELF, rollouts=rollouts > 1)
+        _refuse("whole episodes, which max_steps counts", epochs=options.epochs != 1)
     else:
-        _refuse("the turns of runs", split=split)
+        _refuse("the turns of runs", split=split, max_turns=max_turns)
     if not plays_on:
         _refuse("turns that are not rolled out", judge=scorer, follower=follower != SELF, rollouts=rollouts > 1)
     source = Source(
-        Openings(scenario, split, max_turns, only, allow_test)
+        Openings(scenario, split, 20 if max_turns is None else max_turns, only, allow_test)
         if runs is None
-        else Turns(runs, only, label, allow_test),
+        else Turns.of(runs, only, label, allow_test),
         options.seed,
         as_matchmaker(SELF if partner is None else partner) if plays_on else None,
         scorer,
@@ -87,17 +110,34 @@ def train_grpo(
         rollouts,
     )
     _check_scores(source, rewards)
-    steps, groups = _length(source, options, group, "epochs" in tuning)
-    settings = {"group": group, "beta": beta, **dataclasses.asdict(sampling), "reward": rewards.identity()}
-    with output.claim(out, "grpo", base, options, settings | _identity(source), sampling.prompt) as claimed:
-        return claimed.summary or _train(claimed, base, sampling, source, rewards, group, beta, steps, groups)
+    return optimize(base, out, options, sampling, source, rewards, group, beta)
+
+
+def optimize(
+    base: Base,
+    out: Folder,
+    tuning: Tuning,
+    sampling: Sampling,
+    source: Source | Drills,
+    reward: Reward,
+    group: int,
+    beta: float,
+) -> dict[str, Any]:
+    """GRPO on parts that are already chosen and checked."""
+    samples = samples_a_step(tuning, group)
+    passes = source.size and math.ceil(tuning.epochs * source.size * group / samples)
+    steps = tuning.max_steps or passes or EPISODE_STEPS
+    settings = {"group": group, "beta": beta, **dataclasses.asdict(sampling), "reward": reward.identity()}
+    with output.claim(out, "grpo", base, tuning, settings | source.identity(), sampling.prompt) as claimed:
+        groups = steps * samples // group
+        return claimed.summary or _train(claimed, base, sampling, source, reward, group, beta, steps, groups)
 
 
 def _train(
     claimed: output.Output,
     base: Base,
     sampling: Sampling,
-    source: Source,
+    source: Source | Drills,
     reward: Reward,
     group: int,
     beta: float,
@@ -110,6 +150,7 @@ def _train(
     import torch
 
     from sotopia_env.training.grpo.sampler import Sampler
+    from sotopia_env.training.grpo.snapshots import Snapshots
     from sotopia_env.training.grpo.trainer import Trainer
     from sotopia_env.training.grpo.weights import rounded
 
@@ -117,16 +158,23 @@ def _train(
     dtype = getattr(torch, precision_of(tuning))
     sampler = Sampler(model, tokenizer, sampling, dtype)
     adapted, journal = adapt(model, tuning), Journal(claimed.folder, source.partners)
+    league = source.partners if isinstance(source.partners, League) else None
+    snapshots = Snapshots(league, adapted, sampler, dtype, base, claimed) if league and league.every else None
     trainer = Trainer(
         adapted, sampler, source, reward, journal, group=group, groups=groups, beta=beta, arguments=arguments
     )
+    if snapshots:
+        trainer.add_callback(snapshots)
     with rounded([each for each in model.parameters() if tuning.lora and not each.requires_grad], dtype):
         output.train(trainer, claimed)
-    findings = _findings(trainer.state.log_history)
-    return output.finish(trainer, claimed, tokenizer, **findings, left_out=source.starts.left_out)
+    findings = _findings(trainer.state.log_history) | ({"league": league.record()} if league else {})
+    if findings["reward"] is None:
+        raise InputError(f"no sample had a reward, so nothing was learned. {claimed.folder / FILE} says why.")
+    findings |= {"cut": reward.cut} if isinstance(reward, Learned) else {}
+    return output.finish(trainer, claimed, tokenizer, **findings, left_out=source.left_out)
 
 
-def _check_numbers(group: int, rollouts: int, max_tokens: int, beta: float, temperature: float) -> None:
+def check_numbers(group: int, rollouts: int, max_tokens: int, beta: float, temperature: float) -> None:
     for name, value, least in (("group", group, 2), ("rollouts", rollouts, 1), ("max_tokens", max_tokens, 1)):
         if type(value) is not int or value < least:
             raise InputError(f"{name} is {value!r}. Give a whole number from {least}.")
@@ -149,30 +197,14 @@ def _check_scores(source: Source, reward: Reward) -> None:
             choose_weights(reward.weights, scenario.game is not None, reward.dimensions)
 
 
-def _length(source: Source, tuning: Tuning, group: int, by_epochs: bool) -> tuple[int, int]:
-    """The steps, and the groups in all of them."""
+def samples_a_step(tuning: Tuning, group: int) -> int:
     samples = tuning.batch_size * tuning.accumulation * int(os.environ.get("WORLD_SIZE", 1))
     if samples % group:
         raise InputError(
             f"a step has {samples} samples: batch_size times accumulation times processes. "
             f"Make that a multiple of the group, {group}."
         )
-    if isinstance(source.starts, Turns):
-        steps = tuning.max_steps or math.ceil(tuning.epochs * len(source.starts) * group / samples)
-    else:
-        _refuse("whole episodes, which max_steps counts", epochs=by_epochs and tuning.epochs != 1)
-        steps = tuning.max_steps or EPISODE_STEPS
-    return steps, steps * samples // group
-
-
-def _identity(source: Source) -> dict[str, Any]:
-    partners = source.partners
-    return source.starts.identity() | {
-        "partners": getattr(partners, "identity", lambda: type(partners).__qualname__)(),
-        "follower": source.follower and source.follower.identity(),
-        "rollouts": source.rollouts,
-        "judge": source.judge and source.judge.identity(),
-    }
+    return samples
 
 
 def _findings(history: Sequence[Mapping[str, float]]) -> dict[str, Any]:

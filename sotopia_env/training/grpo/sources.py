@@ -3,7 +3,7 @@
 import random
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sotopia_env.agents.types import Agent
 from sotopia_env.core import rules
 from sotopia_env.core.action import as_action
-from sotopia_env.core.episode import FAILED, Episode
+from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.core.state import State
 from sotopia_env.judges.judge import Judge
+from sotopia_env.runs.turns import TEST_SPLIT, Names, Runs, is_held_out, played_turns
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.scenarios.sequences import Collection
 from sotopia_env.training.grpo.partners import SELF, Matchmaker, load_seat
 from sotopia_env.training.grpo.play import Table, play
 from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.rows import nothing_left
-from sotopia_env.training.turns import Names, Runs, turn_states
 
 if TYPE_CHECKING:
     from sotopia_env.training.grpo.sampler import Sampler
@@ -33,34 +33,37 @@ if TYPE_CHECKING:
 class Start(NamedTuple):
     state: State
     seat: int
+    openings: tuple[str, ...] = ()
+    """How the members' thoughts must begin, in turn."""
 
 
 class Turns:
     """The positions of stored runs, in a new order for each pass."""
 
-    def __init__(self, runs: Runs, only: Names, label: Names, allow_test: bool) -> None:
-        left_out = Counter[str]()
-        self._starts: list[Start] = []
-        seen = []
-        for episode, state, seat, observation in turn_states(
-            runs, only=only, label=label, allow_test=allow_test, left_out=left_out
-        ):
-            if observation["images"]:
+    def __init__(self, starts: Sequence[Start], left_out: Mapping[str, int]) -> None:
+        if not starts:
+            raise nothing_left(left_out)
+        self._starts, self.left_out = starts, {cause: count for cause, count in left_out.items() if count}
+        self._content = digest(
+            [digest(s.state.setup.scenario.id, observe(s.state, s.seat), s.openings) for s in starts]
+        )
+
+    @classmethod
+    def of(cls, runs: Runs, only: Names, label: Names, allow_test: bool) -> "Turns":
+        left_out, starts = Counter[str](), []
+        for each in played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out):
+            if each.observation["images"]:
                 left_out["has an image"] += 1
             else:
-                self._starts.append(Start(state, seat))
-                seen.append(digest(episode.scenario.id, observation))
-        if not self._starts:
-            raise nothing_left(left_out)
-        self.left_out, self._content = dict(+left_out), digest(seen)
+                starts.append(Start(each.state, each.seat))
+        return cls(starts, left_out)
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def start(self, seed: int, group: int) -> Start:
-        epoch, place = divmod(group, len(self))
-        state, seat = self._starts[_shuffled(len(self), derive(seed, "order", epoch))[place]]
-        return Start(state._replace(stream=derive(seed, "turns", group)), seat)
+        start = self._starts[in_passes(len(self), seed, group)]
+        return start._replace(state=start.state._replace(stream=derive(seed, "turns", group)))
 
     def scenarios(self) -> list[Scenario]:
         return [start.state.setup.scenario for start in self._starts]
@@ -77,15 +80,15 @@ class Openings:
         self._only = [only] if isinstance(only, str) else list(only or ())
         self.left_out: dict[str, int] = {}
         listed = self.scenarios()
-        kept = [each for each in listed if allow_test or "test" not in each.splits]
+        kept = [each for each in listed if allow_test or not is_held_out(each)]
         if not kept:
             raise InputError(
-                "these scenarios are of the test split, and training on them would spoil every later evaluation. "
+                "these scenarios are of a test or validation split, and training on them would spoil evaluations. "
                 "Use --split train, or pass --allow-test."
             )
         if count := len(listed) - len(kept):
-            warnings.warn(f"{count} scenarios are of the test split, and are left out.", stacklevel=3)
-            self._scenarios, self.left_out = Collection(tuple(kept)), {"test split": count}
+            warnings.warn(f"{count} scenarios are of a held-out split, and are left out.", stacklevel=3)
+            self._scenarios, self.left_out = Collection(tuple(kept)), {TEST_SPLIT: count}
         for each in kept:
             rules.start(each, 0, max_turns)
             for agent in set(self._only) - set(each.agents):
@@ -119,6 +122,23 @@ class Source:
     """Who takes the policy's seat in a rollout. None is the policy itself."""
     rollouts: int = 1
 
+    @property
+    def size(self) -> int | None:
+        """How many starts there are, if they have an end."""
+        return len(self.starts) if isinstance(self.starts, Turns) else None
+
+    @property
+    def left_out(self) -> Mapping[str, int]:
+        return self.starts.left_out
+
+    def identity(self) -> dict[str, Any]:
+        return self.starts.identity() | {
+            "partners": getattr(self.partners, "identity", lambda: type(self.partners).__qualname__)(),
+            "follower": self.follower and self.follower.identity(),
+            "rollouts": self.rollouts,
+            "judge": self.judge and self.judge.identity(),
+        }
+
     def sample(self, sampler: "Sampler", members: Sequence[tuple[int, int]]) -> list[Sample]:
         """A sample for each (group, member), not yet rewarded."""
         groups = dict.fromkeys(group for group, _ in members)
@@ -132,8 +152,11 @@ class Source:
         samples = [replace(s, partner=_label(partners[s.group])) if partners else s for s in samples]
         if isinstance(self.starts, Openings):
             return self._episodes(sampler, samples, starts, partners)
-        seen = {group: observe(*start) for group, start in starts.items()}
-        replies = sampler([(seen[group], derive(seen[group]["seed"], member)) for group, member in members])
+        seen = {group: observe(start.state, start.seat) for group, start in starts.items()}
+        replies = sampler(
+            [(seen[group], derive(seen[group]["seed"], member)) for group, member in members],
+            [opening_of(starts[group].openings, member) for group, member in members],
+        )
         samples = [replace(sample, utterances=(reply,)) for sample, reply in zip(samples, replies, strict=True)]
         return self._rollouts(sampler, samples, starts, partners) if partners else samples
 
@@ -142,7 +165,7 @@ class Source:
     ) -> list[Sample]:
         tables = []
         for sample in samples:
-            state, seat = starts[sample.group]
+            state, seat, _ = starts[sample.group]
             tables.append(Table(state, _seating(state, seat, None, partners[sample.group]), seat, sample.member))
         episodes = play(tables, sampler, self.judge)
         return [
@@ -155,7 +178,7 @@ class Source:
     ) -> list[Sample]:
         tables, count = [], self.rollouts
         for sample in samples:
-            state, seat = starts[sample.group]
+            state, seat, _ = starts[sample.group]
             agents = _seating(state, seat, self.follower, partners[sample.group])
             for rollout in range(count):
                 # Every member meets the same luck, so that their rewards differ by their replies alone.
@@ -165,12 +188,22 @@ class Source:
         return [_played(sample, episodes[index * count : (index + 1) * count]) for index, sample in enumerate(samples)]
 
 
+def in_passes(count: int, seed: int, group: int) -> int:
+    """Which of `count` things a group starts from. Each pass over them has a new order."""
+    epoch, place = divmod(group, count)
+    return _shuffled(count, derive(seed, "order", epoch))[place]
+
+
+def opening_of(openings: Sequence[str], member: int) -> str:
+    return openings[member % len(openings)] if openings else ""
+
+
 def _seating(state: State, seat: int, own: Agent | None, partner: Agent | None) -> dict[int, Agent | None]:
     return {each: own if each == seat else partner for each in range(len(state.setup.scenario.agents))}
 
 
 def _played(sample: Sample, episodes: Sequence[Episode]) -> Sample:
-    error = next((episode.error for episode in episodes if episode.status == FAILED), None)
+    error = next(filter(None, (episode.error for episode in episodes)), None)
     return replace(sample, episodes=tuple(episodes), error=error)
 
 

@@ -20,6 +20,7 @@ from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 from trl.trainer.utils import split_tensor_dict
 
+from sotopia_env.training.grpo.drills import Drills
 from sotopia_env.training.grpo.journal import Journal, entry_of
 from sotopia_env.training.grpo.rewards import Reward
 from sotopia_env.training.grpo.sampler import Sampler
@@ -39,7 +40,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         self,
         model: Any,
         sampler: Sampler,
-        source: Source,
+        source: Source | Drills,
         reward: Reward,
         journal: Journal,
         *,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.scenarios.sequences import Scenarios
 from sotopia_env.training.grpo.partners import SELF
+from sotopia_env.training.savoir.checks import CHECKS
 from sotopia_env.training.tuning import Base, Tuning
 
 FORMAT = 1
@@ -97,7 +99,7 @@ def read_recipe(path: str | os.PathLike[str], split: str | None = None) -> Recip
     crediting = _typed(credit, _Credit)
     _at(top.get("credit", root), lambda: Method(**{k: v for k, v in crediting.items() if k != "rater"}))
     common = _typed(top, _Common)
-    return Recipe(
+    recipe = Recipe(
         model=_model(top["model"], folder),
         prompt=top["prompt"].choice("prompt style", PROMPTS) if "prompt" in top else "full",
         max_turns=common.get("max_turns", _Common.max_turns),
@@ -119,6 +121,9 @@ def read_recipe(path: str | os.PathLike[str], split: str | None = None) -> Recip
         partners=list(dict.fromkeys(agents(evaluate["partners"]))),
         sampling=_typed(evaluate, _Sampling),
     )
+    for name, check in CHECKS.items():
+        _at(top.get(name, root), partial(check, recipe))
+    return recipe
 
 
 # The types of the plain settings. Those left out of a file keep the defaults of the function that they go to.

@@ -1,4 +1,4 @@
-"""The turns of stored runs, each with what its agent saw. Every training set starts here."""
+"""The turns of stored runs, each with what its agent saw. Training sets and the experience pool start here."""
 
 import os
 import warnings
@@ -13,15 +13,16 @@ from sotopia_env.core import rules
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation, observe
-from sotopia_env.core.scenario import AGENTS
+from sotopia_env.core.scenario import AGENTS, Scenario
 from sotopia_env.core.state import State
 from sotopia_env.models.types import Message
-from sotopia_env.runs.records import Folder, run_settings, stored_episodes
+from sotopia_env.runs.records import ROSTER, Folder, run_settings, stored_episodes
+from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
 
 Runs = Folder | Sequence[Folder]
 Names = str | Sequence[str] | None
-TEST_SPLIT = "test split"
+TEST_SPLIT = "held-out split"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +55,9 @@ class Played:
         return chat(self.observation, style, drop=self.turn.get("info", {}).get("dropped_turns", 0))
 
 
-def turn_states(
-    runs: Runs,
-    *,
-    only: Names = None,
-    label: Names = None,
-    allow_test: bool = False,
-    left_out: Counter[str] | None = None,
-) -> Iterator[tuple[Episode, State, int, Observation]]:
-    """For each turn that `played_turns` gives: the episode, the state before it, the seat and what it saw."""
-    for each in played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out):
-        yield each.episode, each.state, each.seat, each.observation
+def is_held_out(scenario: Scenario) -> bool:
+    """Whether it is kept for evaluation. `hard` is SOTOPIA's."""
+    return not {"test", "validation", "hard"}.isdisjoint(scenario.splits)
 
 
 def played_turns(
@@ -81,7 +74,7 @@ def played_turns(
     players: set[tuple[str, str]] = set()
     for episode, texts in _episodes(runs):
         players.update(episode.agents.items())
-        if "test" in episode.scenario.splits and not allow_test:
+        if is_held_out(episode.scenario) and not allow_test:
             left_out[TEST_SPLIT] += len(episode.turns)
             continue
         kept += 1
@@ -103,11 +96,26 @@ def played_turns(
             raise InputError(unknown(what, name, sorted(known)))
     if left_out[TEST_SPLIT] and not kept:
         raise InputError(
-            "these episodes are of the test split, and training on them would spoil every later evaluation. "
+            "these episodes are of a test or validation split, and learning from them would spoil later evaluations. "
             "Use a run of --split train, or pass --allow-test."
         )
     if left_out[TEST_SPLIT]:
-        warnings.warn(f"{left_out[TEST_SPLIT]} turns are of the test split, and are left out.", stacklevel=2)
+        warnings.warn(f"{left_out[TEST_SPLIT]} turns are of a held-out split, and are left out.", stacklevel=2)
+
+
+def credit_method(runs: Runs) -> dict[str, Any] | None:
+    """What the runs' credit measures. Credit of different methods or utilities is in different units."""
+    methods = {}
+    for folder in folders_of(runs):
+        with Store(folder) as store:
+            if kind := store.note("credit"):
+                method = store.note(kind)["method"]
+                methods[folder] = {name: method.get(name) for name in ("name", "replay", "weights")}
+    first = next(iter(methods.values()), None)
+    for folder, method in methods.items():
+        for change in differences(first, method):
+            raise InputError(f"the credit of {folder} is not like the first run's: {change}. Credit them alike.")
+    return first
 
 
 def folders_of(runs: Runs) -> list[Folder]:
@@ -120,7 +128,7 @@ def folders_of(runs: Runs) -> list[Folder]:
 def _episodes(runs: Runs) -> Iterator[tuple[Episode, dict[tuple[str | None, str], Any]]]:
     for folder in folders_of(runs):
         with Store(folder) as store:
-            texts = dict(_recorded_texts(run_settings(store)))
+            texts = dict(_recorded_texts([run_settings(store), *(store.note(ROSTER) or {}).values()]))
             for episode in stored_episodes(store):
                 yield episode, texts
 

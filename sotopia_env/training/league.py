@@ -1,0 +1,80 @@
+"""A league: the partners that GRPO draws from, which the policy's own past joins as training goes on."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from random import Random
+from statistics import fmean
+from typing import Any, Literal, get_args
+
+from sotopia_env.agents.catalog import AgentLike, load_agent
+from sotopia_env.agents.types import Agent
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.training.grpo.partners import SELF, Matchmaker, Partners
+
+Draw = Literal["uniform", "hard"]
+MEMORY = 20
+"""How many of its latest groups a partner is judged by. Older ones were played by a weaker policy."""
+
+
+class League:
+    """A matchmaker. Whoever trains saves a snapshot of the policy `every` so many steps, and has it `join`."""
+
+    def __init__(self, partners: Partners | None, every: int | None, draw: Draw) -> None:
+        if isinstance(partners, Matchmaker):
+            raise InputError("a league draws the partners itself. Give it agents, or leave out league and draw.")
+        if every is not None and (type(every) is not int or every < 1):
+            raise InputError(f"league is {every!r}. Give the steps between snapshots, a whole number from 1.")
+        if draw not in get_args(Draw):
+            raise InputError(unknown("draw", draw, get_args(Draw)))
+        self.every, self.draw = every, draw
+        self._members: dict[str, Agent | str] = {}
+        for each in partners if isinstance(partners, Sequence) and not isinstance(partners, str) else [partners]:
+            if each is not None:
+                self.join(SELF if each == SELF else load_agent(each))
+        if every is None and len(self._members) < 2:
+            raise InputError("there is nobody to draw among. Give two or more partners, or a league.")
+        self._given = list(self._members.values())
+        self._groups: Counter[str] = Counter()
+        self._recent: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MEMORY))
+
+    def join(self, member: Agent | str) -> None:
+        label = member if isinstance(member, str) else member.label
+        if label in self._members:
+            raise InputError(f"two partners have the label {label!r}. Give each its own, as in ?label=other.")
+        self._members[label] = member
+
+    def pick(self, seed: int) -> AgentLike:
+        return Random(seed).choices(list(self._members.values()), self._weights())[0]
+
+    def tell(self, partner: str, rewards: Sequence[float | None]) -> None:
+        self._groups[partner] += 1
+        if known := [reward for reward in rewards if reward is not None]:
+            self._recent[partner].append(fmean(known))
+
+    def identity(self) -> dict[str, Any]:
+        given = [each if isinstance(each, str) else [each.label, each.identity()] for each in self._given]
+        return {"given": given, "league": self.every, "draw": self.draw}
+
+    def record(self) -> dict[str, dict[str, float | None]]:
+        """For each partner, how many groups met it, and the policy's mean reward in the latest of them."""
+        means = {label: fmean(rewards) for label, rewards in self._recent.items()}
+        return {label: {"groups": self._groups[label], "reward": means.get(label)} for label in self._members}
+
+    def _weights(self) -> list[float]:
+        """Prioritised fictitious self-play weighs a partner by (1 - win rate) squared.
+
+        A mixed-motive game has no winner, so the rate is how often a group against this partner earned more than one
+        against any. That is free of the reward's scale, and never reaches 1, so no partner is dropped for good.
+        """
+        if self.draw == "uniform":
+            return [1.0] * len(self._members)
+        everyone = sorted(reward for rewards in self._recent.values() for reward in rewards)
+
+        def win_rate(label: str) -> float:
+            if label not in self._recent:  # a newcomer is tried soon, but one that only fails is not favoured
+                return 0.5 if self._groups[label] else 0.0
+            ranks = (bisect_left(everyone, each) + bisect_right(everyone, each) for each in self._recent[label])
+            return fmean(ranks) / 2 / len(everyone)
+
+        return [(1 - win_rate(label)) ** 2 for label in self._members]

@@ -1,0 +1,64 @@
+"""What would stop a later stage of a recipe, found before the first is paid for. `CHECKS` is by section."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from sotopia_env.agents.case import TEMPERATURE
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.scenario import Scenario
+from sotopia_env.models.model import build_model
+from sotopia_env.runs.records import cluster_of
+from sotopia_env.runs.turns import is_held_out
+from sotopia_env.savoir.methods import BY_RULE
+from sotopia_env.scenarios.sequences import Scenarios
+from sotopia_env.training.grpo.run import BETA, GROUP, check_numbers, samples_a_step
+from sotopia_env.training.tuning import Tuning
+
+if TYPE_CHECKING:
+    from sotopia_env.training.savoir.recipe import Recipe
+
+
+def _surveyed(scenarios: Scenarios) -> Sequence[Scenario]:
+    """One stands for all of a game's split."""
+    return scenarios[:1] if scenarios.endless else scenarios
+
+
+def _play(recipe: Recipe) -> None:
+    played: Scenarios = recipe.play["scenario"]
+    if all(map(is_held_out, _surveyed(played))):
+        raise InputError("these scenarios are held out for evaluation. Play the train split.")
+    for agent in set(recipe.only or ()) - set(played.agents):
+        raise InputError(f"only: {unknown('agent', agent, played.agents)}")
+
+
+def _sft(recipe: Recipe) -> None:
+    if not 0 < recipe.sft.get("top", 1) <= 1:
+        raise InputError(f"top is {recipe.sft['top']}. Give a share above 0, and at most 1.")
+
+
+def _reward(recipe: Recipe) -> None:
+    for method in set(recipe.methods) & set(BY_RULE) if recipe.reward.get("weighted") else ():
+        raise InputError(f"{method} credit has no standard errors to weight by. Remove `weighted`, or that method.")
+
+
+def _grpo(recipe: Recipe) -> None:
+    grpo: dict[str, Any] = {"group": GROUP, "beta": BETA, "temperature": TEMPERATURE} | recipe.grpo
+    group = grpo.pop("group")
+    check_numbers(group, 1, recipe.max_tokens, grpo.pop("beta"), grpo.pop("temperature"))
+    for seed in recipe.seeds:
+        samples_a_step(Tuning.of({"batch_size": 2 * group} | grpo | {"seed": seed}), group)
+
+
+def _exams(recipe: Recipe) -> None:
+    if not recipe.exams or not recipe.partners or min(exam.episodes for exam in recipe.exams) < 1:
+        raise InputError("give at least one exam, of one or more episodes, and one partner.")
+    build_model(recipe.model.partition("?")[0], recipe.sampling)
+    learned = {cluster_of(each) for each in _surveyed(recipe.play["scenario"]) if not is_held_out(each)}
+    for exam in recipe.exams:
+        if learned & set(map(cluster_of, _surveyed(exam.scenarios))):
+            raise InputError(f"the exam {exam.name!r} has scenarios that training plays. Give it a held-out split.")
+
+
+CHECKS = {"play": _play, "sft": _sft, "reward": _reward, "grpo": _grpo, "evaluate": _exams}
