@@ -1,0 +1,148 @@
+"""Players that answer without understanding. If one of them beats chance on a set, so can a model that copies it.
+
+A player gives the text of an option, or None where its trick does not apply. It breaks ties by a guess.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from sotopia_env.core.seeds import digest
+from sotopia_env.questions.types import Question
+
+TRUE_STATE = "true_state"
+"""The tag that holds the option which is right of the world, whatever anybody believes. It is no subgroup."""
+
+Player = Callable[[Question], str | None]
+
+_HAN = "\u3400-\u9fff"
+# Chinese has no spaces, so each pair of neighbouring characters stands for a word.
+_WORD = re.compile(rf"(?=([{_HAN}]{{2}}))|((?<![{_HAN}])[{_HAN}](?![{_HAN}])|[^\W{_HAN}]+)")
+
+
+def first_option(question: Question) -> str | None:
+    return question.options[0] if question.options else None
+
+
+def longest_option(question: Question) -> str | None:
+    return _best(question, len)
+
+
+def word_overlap(question: Question) -> str | None:
+    """The option with the largest share of its words in the story."""
+    told = set(_words(question.story))
+    return _best(question, lambda option: fmean([word in told for word in _words(option)] or [0])) if told else None
+
+
+def last_mentioned(question: Question) -> str | None:
+    """The place, person or thing that the story names last, going by the words that only one option has."""
+    owners = Counter(word for option in question.options for word in set(_words(option)))
+    for word in reversed(_words(question.story)):
+        if owners[word] == 1:
+            return next(option for option in question.options if word in _words(option))
+    return None
+
+
+def true_state(question: Question) -> str | None:
+    option = question.tags.get(TRUE_STATE)
+    return option if option in question.options else None
+
+
+def without_story(lessons: Iterable[Question]) -> Player:
+    """Naive Bayes, fitted on the lessons, that tells right options from wrong ones and never sees a story."""
+    right: Counter[tuple[str, str]] = Counter()
+    wrong: Counter[tuple[str, str]] = Counter()
+    for lesson in lessons:
+        if lesson.answer is not None:
+            for option in lesson.options:
+                (right if option == lesson.answer else wrong).update(_features(lesson, option))
+    seen = right.keys() | wrong.keys()
+    # Smoothing in proportion to each class's size, so that a rare feature does not favour the smaller class.
+    ratio = (wrong.total() + 1) / (right.total() + 1)
+    weights = {feature: math.log((right[feature] + 1) * ratio / (wrong[feature] + ratio)) for feature in seen}
+
+    def play(question: Question) -> str | None:
+        if not weights:
+            return None
+        return _best(question, lambda option: math.fsum(weights.get(each, 0) for each in _features(question, option)))
+
+    return play
+
+
+RULES: Mapping[str, Player] = {
+    player.__name__: player for player in (first_option, longest_option, word_overlap, last_mentioned, true_state)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Shortcut:
+    """One player's result, over the questions to which it applies."""
+
+    name: str
+    items: int
+    accuracy: float
+    chance: float
+    family_accuracy: float | None
+    """The share of families with all its answers right, among those in which it answered more than one question."""
+
+
+def play_shortcuts(questions: Sequence[Question]) -> dict[str, list[str | None]]:
+    """Each player's answers, in the order of the questions. The learner is taught by one half and answers the other."""
+    halves = _halves(questions)
+    learners = [without_story(each for each in questions if halves[each.cluster] != half) for half in (False, True)]
+    answers = {name: [player(each) for each in questions] for name, player in RULES.items()}
+    return answers | {"without_story": [learners[halves[each.cluster]](each) for each in questions]}
+
+
+def score_shortcuts(questions: Sequence[Question]) -> list[Shortcut]:
+    """The results of the players that apply to at least one question with a gold answer."""
+    results = []
+    for name, answers in play_shortcuts(questions).items():
+        marks = [
+            (question, answer == question.answer)
+            for question, answer in zip(questions, answers, strict=True)
+            if answer is not None and question.answer is not None
+        ]
+        if marks:
+            accuracy = fmean(right for _, right in marks)
+            chance = fmean(1 / len(question.options) for question, _ in marks)
+            results.append(Shortcut(name, len(marks), accuracy, chance, _by_family(marks)))
+    return results
+
+
+def _by_family(marks: Iterable[tuple[Question, bool]]) -> float | None:
+    families = defaultdict(list)
+    for question, right in marks:
+        if question.family:
+            families[question.family].append(right)
+    wholes = [all(rights) for rights in families.values() if len(rights) > 1]
+    return fmean(wholes) if wholes else None
+
+
+def _halves(questions: Iterable[Question]) -> dict[str, bool]:
+    """Whether each story or family is in the later half of its ability and language.
+
+    Random halves would not do. In a set whose answers are balanced, what one of them has too much of the other lacks,
+    and the learner falls far below chance.
+    """
+    groups: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for question in questions:
+        groups[question.ability, question.language][question.cluster] = None
+    return {cluster: 2 * place >= len(group) for group in groups.values() for place, cluster in enumerate(group)}
+
+
+def _features(question: Question, option: str) -> set[tuple[str, str]]:
+    """Each word of the option, alone and beside each word of the question."""
+    asked = ["", *_words(question.question)]
+    return {(context, word) for word in _words(option) for context in asked}
+
+
+def _words(text: str) -> list[str]:
+    return [pair or word for pair, word in _WORD.findall(text.lower())]
+
+
+def _best(question: Question, merit: Callable[[str], float]) -> str | None:
+    return max(question.options, key=lambda option: (merit(option), digest(question.id, option)), default=None)

@@ -1,0 +1,112 @@
+"""Where does one person think that another thinks a thing is?"""
+
+from collections.abc import Sequence
+
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.story import Story, only
+
+HIGHEST_ORDER = 4
+
+
+def last_seen(stage: Stage) -> Draft:
+    """Three people last saw the thing in three places."""
+    story, places = _begin(stage)
+    seeker, *others = stage.people(3)
+    sightings = []
+    for person, place in zip(stage.deal(seeker, *others), places, strict=True):
+        story.world.glimpse(person, place)
+        sightings.append(story.add("last_saw", a=person, x=place))
+    story.happen("really", "", places[stage.draw("really", CANDIDATES, shared=True)])
+    return _ask(story, places, [seeker], [sightings[stage.target]])
+
+
+def unseen_move(stage: Stage) -> Draft:
+    """The thing is moved twice, and one of the chain leaves. So may a bystander, which changes nothing."""
+    story, places = _begin(stage)
+    order = stage.order(HIGHEST_ORDER)
+    mover, *others = stage.people(order + 1 + (order < HIGHEST_ORDER and stage.draw("bystander", 3) > 0))
+    chain, bystanders = others[:order], others[order:]
+    story.gather([mover, *others])
+    cues = []
+    for step, place in enumerate(places):
+        move = story.happen("move" if step else "put", mover, place)
+        for person in stage.shuffle("exits", [chain[stage.draw("leaver", order)], *bystanders]):
+            if person in chain and step == stage.target:
+                cues = [move, story.leave(person)]
+            elif person in bystanders and step == stage.draw("bystander's exit", CANDIDATES):
+                story.leave(person)
+    return _ask(story, places, chain, cues, _invented(story, mover, chain, places))
+
+
+def secret_watcher(stage: Stage) -> Draft:
+    """Spying counts for the first of the chain, and for nobody further along it."""
+    story, places = _begin(stage)
+    order = stage.order(HIGHEST_ORDER)
+    mover, *chain = stage.people(order + 1)
+    story.gather([mover, *chain])
+    leaver = chain[1 + stage.draw("leaver", order - 1)] if order > 1 else chain[0]
+    first_spies = order == 1 or stage.draw("spy", 2) == 0
+    cues = [story.spy(chain[0])] if first_spies else []
+    for step, place in enumerate(places):
+        move = story.happen("move" if step else "put", mover, place)
+        if step == stage.target:
+            cues += [move, story.leave(leaver) if first_spies else story.spy(leaver)]
+    false_cues = [story.say("spy", a=mover), *_invented(story, mover, chain, places)]
+    return _ask(story, places, chain, cues, false_cues)
+
+
+def lie(stage: Stage) -> Draft:
+    """After a move that nobody sees, one person is told the truth, one a lie, and one nothing."""
+    story, places = _begin(stage)
+    mover, seeker, *others = stage.people(4)
+    story.gather([mover, seeker, *others])
+    sources = [story.happen("put", mover, places[0])]
+    exit_ = story.leave_alone(mover)
+    story.happen("move", mover, places[1 + stage.draw("really", 2, shared=True)])
+    for hearer, place in zip(stage.deal(seeker, *others)[1:], places[1:], strict=True):
+        sources.append(story.convince(mover, hearer, place, story.say("is_in", x=place)))
+    chain = [seeker] if stage.order(2) == 1 else stage.shuffle("chain", [mover, seeker])
+    cues = [line for line in story.lines if line in (exit_, sources[stage.target])]
+    return _ask(story, places, chain, cues, [story.say("leave_alone", a=seeker)], seeker)
+
+
+def _begin(stage: Stage) -> tuple[Story, list[str]]:
+    return Story(stage, thing=stage.nouns("things", 1)[0]), stage.nouns("places", CANDIDATES, shared=True)
+
+
+def _invented(story: Story, mover: str, chain: Sequence[str], places: Sequence[str]) -> list[str]:
+    target = story.stage.target
+    return [story.say("move" if target else "put", a=chain[0], x=places[target]), story.say("leave", a=mover)]
+
+
+def _ask(
+    story: Story,
+    places: Sequence[str],
+    chain: Sequence[str],
+    cues: Sequence[str],
+    false_cues: Sequence[str] = (),
+    seeker: str | None = None,
+) -> Draft:
+    seeker = seeker or chain[-1]
+    story.add("need", a=seeker)
+    answer = only(places, lambda place: place == story.world.belief(*chain))
+    inner = story.stage.book.space.join(story.say("thinks", a=person) for person in chain[1:])
+    return Draft(
+        lines=story.lines,
+        question=story.say("ask_belief", a=chain[0], chain=inner),
+        options=[story.say("place", x=place) for place in places],
+        answer=answer,
+        true_state=places.index(story.world.fact()),
+        decision=story.say("decide_bet" if inner else "decide_look", a=chain[0], chain=inner),
+        aside=story.aside("aside_place", places),
+        order=len(chain),
+        cues=cues,
+        state=story.say("state_belief", a=chain[0], chain=inner, x=places[answer]),
+        goal=story.say("goal_find", a=seeker),
+        false_cues=false_cues,
+        false_goal=story.say("goal_find", a=seeker, thing=story.stage.nouns("things", 2)[1]),
+    )
+
+
+_MOVE = Scene("unseen_move", unseen_move)
+SCENES = (_MOVE, Scene("last_seen", last_seen), Scene("secret_watcher", secret_watcher), _MOVE, Scene("lie", lie))

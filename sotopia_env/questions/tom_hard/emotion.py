@@ -1,0 +1,70 @@
+"""How does a person feel? It follows from what they want and what they believe, whatever really happened."""
+
+from collections.abc import Sequence
+
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.story import Story, only
+
+
+def gift(stage: Stage) -> Draft:
+    """A parcel holds something loved, hated or neither: pleased, disappointed or indifferent."""
+    story = _begin(stage)
+    treats = stage.nouns("treats", CANDIDATES)
+    likings = {part: story.add("liking", part, x=treats[part]) for part in stage.shuffle("likings", range(CANDIDATES))}
+    story.add("parcel")
+    outcomes = [story.say("parcel_holds", x=treat) for treat in treats]
+    goal, false_goal = (story.say("goal_eat", x=treat) for treat in treats[:2])
+    return _appraise(story, "gift", outcomes, likings[stage.target], goal, false_goal)
+
+
+def contest(stage: Stage) -> Draft:
+    """A favourite has won, has lost or is still playing: happy, sad or nervous."""
+    story = _begin(stage, game=stage.nouns("games", 1)[0])
+    favourite, rival = stage.people(5)[3:]
+    hope = story.add("hope", x=favourite, y=rival)
+    outcomes = [story.say("won", x=favourite), story.say("won", x=rival), story.say("undecided")]
+    goal, false_goal = (story.say("goal_win", x=player) for player in (favourite, rival))
+    return _appraise(story, "contest", outcomes, hope, goal, false_goal)
+
+
+def blame(stage: Stage) -> Draft:
+    """A neighbour did harm, did a favour or was wronged: angry, grateful or guilty."""
+    story = _begin(stage, x=stage.people(4)[3], thing=stage.nouns("belongings", 1)[0])
+    opening = story.add("neighbours")
+    outcomes = [story.say("deed", part) for part in range(CANDIDATES)]
+    return _appraise(story, "blame", outcomes, opening, story.say("goal_blame", stage.target), None)
+
+
+def _begin(stage: Stage, **slots: str) -> Story:
+    return Story(stage, a=stage.people(1)[0], **slots)
+
+
+def _appraise(story: Story, kind: str, outcomes: Sequence[str], stake: str, goal: str, false_goal: str | None) -> Draft:
+    """Each outcome goes with the feeling, and the action, in the same place of the wording."""
+    stage = story.stage
+    person, teller, bystander = stage.people(3)
+    real = stage.draw("really", CANDIDATES, shared=True)
+    story.world.happen(outcomes[real])
+    story.add("unknown", clause=outcomes[real])
+    heard = {person: outcomes[stage.target], bystander: outcomes[stage.draw("rumour", CANDIDATES)]}
+    hearers = stage.shuffle("hearers", [person, bystander][: 1 + stage.draw("bystander", 2)])
+    reports = {hearer: story.convince(teller, hearer, heard[hearer], heard[hearer]) for hearer in hearers}
+    answer = only(outcomes, lambda outcome: outcome == story.world.belief(person))
+    feelings = stage.labels(f"feelings_{kind}")
+    return Draft(
+        lines=story.lines,
+        question=story.say(f"ask_{kind}"),
+        options=feelings,
+        answer=answer,
+        true_state=real,
+        decision=story.say("decide_next"),
+        actions=stage.labels(f"actions_{kind}", **story.slots),
+        aside=story.aside("aside_person", [person, teller]),
+        cues=[stake, reports[person]],
+        state=story.say("state_feeling", clause=outcomes[answer], feeling=feelings[answer]),
+        goal=goal,
+        false_goal=false_goal,
+    )
+
+
+SCENES = (Scene("blame", blame), Scene("gift", gift), Scene("contest", contest))

@@ -1,0 +1,82 @@
+"""What did a person mean to do? It follows from what they believed, and not from how things turned out."""
+
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.story import Story, only
+
+
+def parcel(stage: Stage) -> Draft:
+    """A person sends off a container whose contents may have been changed behind their back."""
+    sender, packer = stage.people(2)
+    treats = stage.nouns("treats", CANDIDATES, shared=True)
+    story = Story(stage, a=sender, place=stage.nouns("parcels", 1)[0])
+    story.gather([sender, packer])
+    cues = story.change_until(sender, packer, treats, ("fill", "refill"))
+    story.add("send")
+    meant = only(treats, lambda treat: treat == story.world.belief(sender))
+    return Draft(
+        lines=story.lines,
+        question=story.say("ask_send"),
+        options=treats,
+        answer=meant,
+        true_state=treats.index(story.world.fact()),
+        decision=story.say("decide_send"),
+        aside=story.aside("aside_treat", treats),
+        cues=cues,
+        state=story.say("state_holds", x=treats[meant]),
+        goal=story.say("goal_send", x=treats[meant]),
+        false_cues=[story.say("refill" if meant else "fill", x=treats[meant]), story.say("leave", a=packer)],
+    )
+
+
+def on_purpose(stage: Stage) -> Draft:
+    """Three people break a rule that only one of them heard."""
+    owner, *trio = stage.people(4, shared=True)
+    story = Story(stage, a=owner, x=stage.nouns("places", 1)[0])
+    story.gather([owner, *trio])
+    steps = stage.deal(story.stay, story.leave, story.leave)
+    lines = [step(person) for person, step in zip(trio, steps, strict=True)]
+    rule = story.happen("forbid", owner, story.slots["x"])
+    story.add("all_open")
+    culprit = only(trio, story.world.knows)
+    return Draft(
+        lines=story.lines,
+        question=story.say("ask_purpose"),
+        options=trio,
+        answer=culprit,
+        decision=story.say("decide_purpose"),
+        aside=story.aside("aside_person", trio),
+        cues=[lines[culprit], rule],
+        state=story.say("state_rule", b=trio[culprit]),
+        goal=story.say("goal_disobey", b=trio[culprit]),
+    )
+
+
+def deceit(stage: Stage) -> Draft:
+    """The liar says what they do not believe. That may be true by chance, and the one false claim may be honest."""
+    asker, *trio = stage.people(4, shared=True)
+    places = stage.nouns("places", 2)
+    story = Story(stage, a=asker, thing=stage.nouns("things", 1)[0])
+    story.happen("ask_around", asker, places[0])
+    wrong = stage.draw("wrong", CANDIDATES, shared=True)
+    claims = {person: places[person == trio[wrong]] for person in trio}
+    lines = []
+    for person, lying in zip(trio, stage.deal(True, False, False), strict=True):
+        seen = places[places.index(claims[person]) ^ lying]
+        story.world.glimpse(person, seen)
+        lines.append(story.add("claim", a=person, x=seen, y=claims[person]))
+    liar = only(trio, lambda person: story.world.belief(person) != claims[person])
+    return Draft(
+        lines=story.lines,
+        question=story.say("ask_deceit"),
+        options=trio,
+        answer=liar,
+        true_state=wrong,
+        decision=story.say("decide_deceit"),
+        aside=story.aside("aside_person", trio),
+        cues=[lines[liar]],
+        state=story.say("state_deceit", b=trio[liar]),
+        goal=story.say("goal_mislead", b=trio[liar]),
+    )
+
+
+SCENES = (Scene("on_purpose", on_purpose), Scene("parcel", parcel), Scene("deceit", deceit))

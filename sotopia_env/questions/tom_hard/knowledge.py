@@ -1,0 +1,74 @@
+"""Which of three people knows where a thing is?"""
+
+from collections.abc import Callable, Sequence
+
+from sotopia_env.questions.tom_hard.stage import Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.story import Story, only
+
+
+def witness(stage: Stage) -> Draft:
+    """One stays to see the thing put away, or else one misses it."""
+    story, owner, trio = _begin(stage)
+    if stage.draw("asked", 2):
+        cues = _put_away(story, owner, trio, stage.deal(story.stay, story.leave, story.leave))
+        return _ask(story, trio, cues, "knows", story.world.knows)
+    cues = _put_away(story, owner, trio, stage.deal(story.leave, story.stay, story.stay))
+    return _ask(story, trio, cues, "ignorant", lambda person: not story.world.knows(person))
+
+
+def hearsay(stage: Stage) -> Draft:
+    """One hears the truth, one a lie, and one small talk."""
+    story, owner, trio = _begin(stage)
+    place, wrong = stage.nouns("places", 2)
+    story.world.enter([owner])
+    hiding = story.happen("put_alone", owner, place)
+    talks = [
+        story.convince(owner, person, told, story.say("is_in", x=told)) if told else story.add("chat", b=person)
+        for person, told in zip(trio, stage.deal(place, wrong, ""), strict=True)
+    ]
+    return _ask(story, trio, [hiding, talks[stage.target]], "knows", story.world.knows)
+
+
+def secret_witness(stage: Stage) -> Draft:
+    """One stays, one leaves and one spies, so the owner is wrong about who knows."""
+    story, owner, trio = _begin(stage)
+    knows = story.world.knows
+    if stage.draw("asked", 2):
+        cues = _put_away(story, owner, trio, stage.deal(story.stay, story.spy, story.leave))
+        return _ask(story, trio, cues, "known_to_know", lambda person: knows(owner, person), order=2)
+    cues = _put_away(story, owner, trio, stage.deal(story.spy, story.stay, story.leave))
+    return _ask(story, trio, cues, "secretly_knows", lambda person: knows(person) and not knows(owner, person), order=2)
+
+
+def _begin(stage: Stage) -> tuple[Story, str, list[str]]:
+    owner, *trio = stage.people(4, shared=True)
+    return Story(stage, a=owner, thing=stage.nouns("things", 1)[0]), owner, trio
+
+
+def _put_away(story: Story, owner: str, trio: Sequence[str], steps: Sequence[Callable[[str], str]]) -> list[str]:
+    story.gather([owner, *trio])
+    lines = [step(person) for person, step in zip(trio, steps, strict=True)]
+    return [lines[story.stage.target], story.happen("put", owner, story.stage.nouns("places", 1)[0])]
+
+
+def _ask(
+    story: Story, trio: Sequence[str], cues: Sequence[str], asked: str, holds: Callable[[str], bool], order: int = 1
+) -> Draft:
+    answer = only(trio, holds)
+    place, wrong = story.stage.nouns("places", 2)
+    return Draft(
+        lines=story.lines,
+        question=story.say(f"ask_{asked}"),
+        options=trio,
+        answer=answer,
+        decision=story.say(f"decide_{asked}"),
+        aside=story.aside("aside_person", trio),
+        order=order,
+        cues=cues,
+        state=story.say(f"state_{asked}", b=trio[answer]),
+        goal=story.say("goal_keep", x=place),
+        false_goal=story.say("goal_keep", x=wrong),
+    )
+
+
+SCENES = (Scene("witness", witness), Scene("hearsay", hearsay), Scene("secret_witness", secret_witness, 2))

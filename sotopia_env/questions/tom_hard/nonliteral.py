@@ -1,0 +1,79 @@
+"""What does a speaker mean? The wording pairs each of three remarks or settings with its reading."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage, fill
+from sotopia_env.questions.tom_hard.story import Story
+
+AT_FACE_VALUE = 0
+
+
+def implicature(stage: Stage) -> Draft:
+    """An offer is taken, turned down or left open, without a yes, no or maybe."""
+    story = _begin(stage)
+    [(offer, *replies)] = stage.rows("offers", 1)
+    story.gather(stage.people(2))
+    cues = [story.add("asks", words=offer), story.add("replies", words=replies[stage.target])]
+    return _interpret(story, "implicature", cues)
+
+
+def irony(stage: Stage) -> Draft:
+    """The same praise for good work, for bad work that the speaker sees, and for bad work that they do not."""
+    story = _begin(stage)
+    [(chore, good, bad)] = stage.rows("chores", 1)
+    story.add("blunt")
+    story.lines.append(fill(chore, **story.slots))
+    cues = [story.add("inspects", stage.target, good=good, bad=bad), story.add("cheers")]
+    return replace(_interpret(story, "irony", cues), true_state=AT_FACE_VALUE)
+
+
+def white_lie(stage: Stage) -> Draft:
+    """The same compliment, meant, told out of kindness, or told for gain."""
+    story = _begin(stage, work=stage.nouns("works", 1)[0])
+    story.add("shows")
+    cues = [story.add("opinion", stage.target), story.add("compliments")]
+    return replace(_interpret(story, "white_lie", cues), true_state=AT_FACE_VALUE)
+
+
+def hint(stage: Stage) -> Draft:
+    """A remark is a request to do one of three things that could be done."""
+    story = _begin(stage)
+    settings, remarks, requests = zip(*stage.rows("hints", CANDIDATES, shared=True), strict=True)
+    story.lines += [fill(setting, **story.slots) for setting in settings]
+    remark = story.add("remarks", words=remarks[stage.target])
+    return Draft(
+        lines=story.lines,
+        question=story.say("ask_hint"),
+        options=requests,
+        answer=stage.target,
+        decision=story.say("decide_hint"),
+        aside=story.aside("aside_person", stage.people(2)),
+        cues=[story.lines[stage.target], remark],
+        state=story.say("state_hint", request=requests[stage.target]),
+        goal=story.say("goal_hint", request=requests[stage.target]),
+    )
+
+
+def _begin(stage: Stage, **slots: str) -> Story:
+    speaker, hearer = stage.people(2)
+    return Story(stage, a=speaker, b=hearer, **slots)
+
+
+def _interpret(story: Story, kind: str, cues: Sequence[str]) -> Draft:
+    stage = story.stage
+    return Draft(
+        lines=story.lines,
+        question=story.say(f"ask_{kind}"),
+        options=stage.labels(f"readings_{kind}", **story.slots),
+        answer=stage.target,
+        decision=story.say("decide_response"),
+        actions=stage.labels(f"responses_{kind}", **story.slots),
+        aside=story.aside("aside_person", stage.people(2)),
+        cues=cues,
+        state=story.say(f"state_{kind}", stage.target),
+        goal=story.say(f"goal_{kind}", stage.target),
+    )
+
+
+SCENES = (Scene("implicature", implicature), Scene("hint", hint), Scene("irony", irony), Scene("white_lie", white_lie))

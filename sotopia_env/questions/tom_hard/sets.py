@@ -1,0 +1,112 @@
+"""Settings and a seed become a set of families, with the abilities in rotation."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from random import Random
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.seeds import derive
+from sotopia_env.inputs.spec import read_settings
+from sotopia_env.questions.tom_hard import belief, desire, emotion, intention, knowledge, nonliteral
+from sotopia_env.questions.tom_hard.family import VARIANTS, Family
+from sotopia_env.questions.tom_hard.phrasebook import LANGUAGES, SPLITS, phrasebooks
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Stage
+from sotopia_env.questions.types import Questions
+
+NAME = "tom-hard"
+ABILITIES = {
+    "belief": belief.SCENES,
+    "desire": desire.SCENES,
+    "emotion": emotion.SCENES,
+    "intention": intention.SCENES,
+    "knowledge": knowledge.SCENES,
+    "nonliteral": nonliteral.SCENES,
+}
+# The fewest that show every kind of scene, with all abilities.
+DEFAULT_FAMILIES = len(ABILITIES) * CANDIDATES * max(map(len, ABILITIES.values()))
+
+CLAIM = (
+    "A high score by family shows that a model works out, from a short story, what its characters believe, know, want, "
+    "feel, intend and mean, under changes of wording, names and option order, and can base a decision on it."
+)
+LIMITS = (
+    "The stories come from a few model-written scenes and templates. A score says nothing of long or natural stories, "
+    "or of conduct in a conversation.",
+    "The validation and test splits have new wordings, names and objects, but the same scenes as the train split. "
+    "A model trained on tom-hard may have learned those scenes and nothing more general.",
+    "Answers follow from stated rules, and no people have been tested on them. For feelings and non-literal speech "
+    "the rules are everyday conventions, on which people and cultures can differ.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    abilities: str = ",".join(ABILITIES)
+    max_order: int = belief.HIGHEST_ORDER
+    variants: str = ",".join(VARIANTS)
+    options: int = CANDIDATES
+
+    def __post_init__(self) -> None:
+        for name, low, high in (("max_order", 1, belief.HIGHEST_ORDER), ("options", 2, CANDIDATES)):
+            if not low <= getattr(self, name) <= high:
+                raise InputError(f"{NAME}: {name} is {getattr(self, name)}. Give a number from {low} to {high}.")
+
+
+def generate(
+    settings: Mapping[str, str], *, split: str | None, language: str | None, items: int | None, seed: int
+) -> Questions:
+    """The fewest whole families that hold `items` questions. A larger number extends a smaller one."""
+    chosen = Settings(**read_settings(Settings, settings, NAME))
+    abilities = _subset("ability", chosen.abilities, ABILITIES)
+    variants = _subset("variant", chosen.variants, VARIANTS)
+    split = _known("split", "train" if split is None else split, SPLITS)
+    language = _known("language", "en" if language is None else language, LANGUAGES)
+    if items is not None and items < 1:
+        raise InputError(f"{NAME}: {items} items were asked for. Ask for 1 or more.")
+    count = DEFAULT_FAMILIES if items is None else math.ceil(items / len(variants))
+    families = (
+        _family(abilities[index % len(abilities)], index // len(abilities), chosen, split, language, seed)
+        for index in range(count)
+    )
+    return Questions(NAME, tuple(each for family in families for each in family.questions(variants)), CLAIM, LIMITS)
+
+
+def _family(ability: str, number: int, settings: Settings, split: str, language: str, seed: int) -> Family:
+    scenes = [scene for scene in ABILITIES[ability] if scene.lowest_order <= settings.max_order]
+    block, member = divmod(number, CANDIDATES)
+    lap, place = divmod(block, len(scenes))
+    scene = scenes[place]
+    block_seed = derive(NAME, seed, split, language, ability, block)
+    cycle = Random(block_seed).sample(range(CANDIDATES), CANDIDATES)
+    stage = Stage(
+        book=phrasebooks(language)[split],
+        seed=derive(block_seed, member),
+        block_seed=block_seed,
+        ranking=tuple(cycle[member:] + cycle[:member]),
+        turn=(lap * scenes.count(scene) + scenes[:place].count(scene)) * CANDIDATES + member,
+        max_order=settings.max_order,
+    )
+    # Runs are compared by id, so the settings that change a question are part of it.
+    design = f"order{settings.max_order}-options{settings.options}"
+    return Family(
+        id=f"{NAME}/{split}/{language}/seed{seed}/{design}/{ability}-{number}",
+        ability=ability,
+        language=language,
+        evaluation_only=split != "train",
+        options=settings.options,
+        scene=scene,
+        stage=stage,
+    )
+
+
+def _known(what: str, given: str, known: Collection[str]) -> str:
+    if given not in known:
+        raise InputError(f"{NAME}: {unknown(what, given, known)}")
+    return given
+
+
+def _subset(what: str, text: str, known: Collection[str]) -> list[str]:
+    """The names in a list with commas, in their usual order."""
+    given = {_known(what, name.strip().lower(), known) for name in text.split(",")}
+    return [name for name in known if name in given]

@@ -1,0 +1,72 @@
+"""A story in the telling: each step is written down and done in the world at once, so the two cannot differ."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from sotopia_env.questions.tom_hard.stage import Stage
+from sotopia_env.questions.tom_hard.world import World
+
+
+class Story:
+    """Each step gives its sentence back, to be kept as a cue."""
+
+    def __init__(self, stage: Stage, **slots: str) -> None:
+        self.stage = stage
+        self.slots = slots
+        self.world = World()
+        self.lines: list[str] = []
+
+    def say(self, key: str, part: int = 0, /, **slots: str) -> str:
+        """A sentence about the story that is not added to it."""
+        return self.stage.say(key, part, **self.slots | slots)
+
+    def add(self, key: str, part: int = 0, /, **slots: str) -> str:
+        self.lines.append(self.say(key, part, **slots))
+        return self.lines[-1]
+
+    def aside(self, key: str, subjects: Sequence[str]) -> str:
+        return self.say(key, x=subjects[self.stage.draw("aside", len(subjects), shared=True)])
+
+    def gather(self, people: Sequence[str]) -> str:
+        self.world.enter(people)
+        names = self.stage.book.series(self.stage.shuffle("gather", people))
+        return self.add("gather", people=names, room=self.stage.nouns("rooms", 1)[0])
+
+    def stay(self, person: str) -> str:
+        return self.add("stay", a=person)
+
+    def leave(self, person: str) -> str:
+        key = "stop_spying" if person in self.world.spies else "leave"
+        self.world.leave(person)
+        return self.add(key, a=person)
+
+    def leave_alone(self, person: str) -> str:
+        for other in self.world.present - {person}:
+            self.world.leave(other)
+        return self.add("leave_alone", a=person)
+
+    def spy(self, person: str) -> str:
+        self.world.spy(person)
+        return self.add("spy", a=person)
+
+    def happen(self, key: str, actor: str, value: str) -> str:
+        self.world.happen(value)
+        return self.add(key, a=actor, x=value)
+
+    def convince(self, speaker: str, hearer: str, value: str, clause: str) -> str:
+        self.world.convince(speaker, hearer, value)
+        return self.add("convince", a=speaker, b=hearer, clause=clause)
+
+    def change_until(self, leaver: str, actor: str, values: Sequence[str], keys: tuple[str, str]) -> list[str]:
+        """The actor sets each value in turn, and the leaver goes after the target. Gives those two sentences."""
+        cues = []
+        for step, value in enumerate(values):
+            change = self.happen(keys[step > 0], actor, value)
+            if step == self.stage.target:
+                cues = [change, self.leave(leaver)]
+        return cues
+
+
+def only(candidates: Iterable[str], holds: Callable[[str], bool]) -> int:
+    """The place of the one candidate of which something holds. A story with none or two is a bug, and raises."""
+    (place,) = (place for place, candidate in enumerate(candidates) if holds(candidate))
+    return place
