@@ -24,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.has-all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[local,train,ray,shap,dev]'
+	$(INSTALL) '.[local,train,vision,ray,shap,dev]'
 	touch $@ .venv/.has-local

@@ -60,3 +60,10 @@ def closed_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def tiny_vision(tmp_path_factory):
+    from tests.tiny_model import make_tiny_vision_model
+
+    return make_tiny_vision_model(tmp_path_factory.mktemp("tiny-vision"))

@@ -1,6 +1,7 @@
 """A model small enough for any test. It talks nonsense, in SmolLM2's tokens and chat format."""
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def make_tiny_model(folder, seed=0, model_type="llama", **config):
@@ -29,4 +30,33 @@ def make_tiny_model(folder, seed=0, model_type="llama", **config):
         model = AutoModelForCausalLM.from_config(AutoConfig.for_model(model_type, **defaults | config))
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def make_tiny_vision_model(folder, seed=0, model_type="idefics3", **text_config):
+    """As `make_tiny_model`, in SmolVLM's tokens and chat format. A tile has 32 pixels a side."""
+    import torch
+    import transformers
+
+    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, backend="pil")
+    tokenizer, sizes = processor.tokenizer, {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4}
+    sizes |= {"num_hidden_layers": 2, "initializer_range": 0.3}
+    text = {"model_type": "llama", "vocab_size": len(tokenizer), "num_key_value_heads": 2, **sizes, **text_config}
+    config = {"text_config": text, "vision_config": sizes | {"image_size": 32, "patch_size": 8}}
+    if model_type == "llava":
+        images = transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32)
+        options = {"patch_size": 8, "vision_feature_select_strategy": "default", "num_additional_image_tokens": 1}
+        processor = transformers.LlavaProcessor(images, tokenizer, chat_template=processor.chat_template, **options)
+    else:
+        processor.image_processor.max_image_size = {"longest_edge": 32}
+        processor.image_processor.size = {"longest_edge": 128}
+        processor.image_seq_len, config["scale_factor"] = 4, 2
+    config = transformers.AutoConfig.for_model(model_type, **config)
+    config.image_token_id = tokenizer.convert_tokens_to_ids("<image>")
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        model = transformers.AutoModelForImageTextToText.from_config(config)
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
     return folder

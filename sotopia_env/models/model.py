@@ -108,7 +108,7 @@ def build_model(name: str, given: Mapping[str, str]) -> Model:
     if (settings.input_price is None) != (settings.output_price is None):
         raise InputError(f"{name}: only one price is given. Give both input_price and output_price.")
     if not name.startswith("hf:"):
-        for key in given.keys() & {"revision", "device", "dtype", "context", "batch", "cache_mb"}:
+        for key in given.keys() & {"revision", "device", "dtype", "context", "batch", "cache_mb", "split_images"}:
             raise InputError(f"{name}: {key} is a setting of hf: models alone. Remove it.")
     return Model(name, settings)
 

@@ -8,6 +8,7 @@ from sotopia_env.core.errors import ModelError
 
 Message = dict[str, Any]
 """`role` and `content`, as in OpenAI's protocol. Content is text, or a list of `text` and `image_url` parts."""
+Splitting = Literal["auto", "always", "never"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Settings:
     """How many replies are decoded at once."""
     cache_mb: int = 2048
     """The cap on keys and values kept between calls."""
+    split_images: Splitting = "auto"
+    """Whether an image is read tile by tile. `auto` takes as many tiles as its pixels fill."""
 
 
 @dataclass(frozen=True, slots=True)

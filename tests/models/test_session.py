@@ -10,6 +10,7 @@ from sotopia_env.models.model import load_model
 from sotopia_env.models.session import Session
 from sotopia_env.models.types import ContextOverflow
 from tests.chat_server import RESET, STALL, Status
+from tests.pictures import noise, showing
 
 KEY = "sk-do-not-print-this"
 
@@ -18,11 +19,11 @@ KEY = "sk-do-not-print-this"
 def ask(request, monkeypatch, quick_retries):
     monkeypatch.setenv("MOCK_CREDENTIAL", KEY)
 
-    def ask(server, settings="", **session):
+    def ask(server, settings="", messages=({"role": "user", "content": "Hi"},), **session):
         name = f"{server.model}?" if request.param == "direct" else f"openai/mock?base_url={server.url}&"
         model = load_model(f"{name}key_env=MOCK_CREDENTIAL&{settings}")
         model.prepare()
-        return asyncio.run(Session(**session).ask(model, [{"role": "user", "content": "Hi"}], 7, temperature=0.5))
+        return asyncio.run(Session(**session).ask(model, [*messages], 7, temperature=0.5))
 
     return ask
 
@@ -34,6 +35,12 @@ def test_settings_seed_and_key_are_sent_and_usage_comes_back(serve, ask):
     (request,) = server.requests
     assert (request["model"], request["seed"], request["temperature"], request["max_tokens"]) == ("mock", 7, 0.5, 9)
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_images_are_passed_on(serve, ask):
+    server, chat = serve(), showing(noise(1), "Is it like this one?", noise(2))
+    ask(server, messages=chat)
+    assert server.requests[0]["messages"] == chat
 
 
 def test_an_unknown_price_is_not_zero(serve, ask):

@@ -18,8 +18,18 @@ NAME = "sotopia_packed"
 _UNSERVED = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
 
 
+def use(model: Any, name: str) -> None:
+    """Set the attention function of the language model. A vision tower keeps its own."""
+    model.set_attn_implementation({"text_config": name} if "text_config" in model.config.sub_configs else name)
+
+
+def in_use(model: Any) -> str:
+    return str(model.config.get_text_config()._attn_implementation)
+
+
 def table_shape(config: Any, rows: int, length: int) -> tuple[int, ...]:
     """The keys and values of running sequences: (row, layer, key or value, head, token, feature)."""
+    config = config.get_text_config()
     heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
     features = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     return rows, config.num_hidden_layers, 2, heads, length, features

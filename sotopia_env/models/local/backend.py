@@ -39,7 +39,7 @@ class LocalBackend:
         return worker.call(self._open).result().weights.parameters
 
     async def complete(self, request: Request) -> Reply:
-        return await _answered(lambda reply: self._open().submit(request, self.settings.context, reply))
+        return await _answered(lambda reply: self._open().submit(request, self.settings, reply))
 
     async def embed(self, texts: Sequence[str]) -> Reply:
         return await _answered(lambda reply: reply.set_result(self._open_encoder()(texts, self.settings.context)))

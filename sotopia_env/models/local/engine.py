@@ -47,9 +47,9 @@ class Engine:
         self._idle: threading.Timer | None = None
         self._busy = False
 
-    def submit(self, request: Request, context: int | None, reply: Future[Reply]) -> None:
-        draft = self._begin(request, reply)
-        room = min(filter(None, (context, self.weights.context)), default=math.inf)
+    def submit(self, request: Request, settings: Settings, reply: Future[Reply]) -> None:
+        draft = self._begin(request, settings, reply)
+        room = min(filter(None, (settings.context, self.weights.context)), default=math.inf)
         if draft.limit > room:
             read, written = len(draft.prompt), draft.limit - len(draft.prompt)
             raise ContextOverflow(f"{read} prompt tokens and {written} for the reply do not fit in a context of {room}")
@@ -63,9 +63,9 @@ class Engine:
                 self._idle.cancel()
             worker.post(self._turn)
 
-    def _begin(self, request: Request, reply: Future[Reply]) -> Draft:
+    def _begin(self, request: Request, settings: Settings, reply: Future[Reply]) -> Draft:
         weights = self.weights
-        prompt = weights.encode(request.messages)
+        prompt = weights.encode(request.messages, settings.split_images)
         if request.given is not None:
             if not request.given or not (given := weights.encode.reply(request.given)):
                 raise ModelError("the text to score is empty, so it has no likelihood")
@@ -147,13 +147,13 @@ class Engine:
         spoken = tokens[:-1] if draft.finish == "stop" else tokens
         keep = draft.request.logprobs or draft.request.given is not None
         reply = Reply(
-            text=self.weights.tokenizer.decode(spoken, clean_up_tokenization_spaces=False),
+            text=self.weights.encode.spoken(spoken),
             finish=str(draft.finish),
             prompt_tokens=len(draft.prompt),
             completion_tokens=len(tokens),
             cost=0.0,
             model=self.weights.version,
-            prompt_ids=tuple(draft.prompt) if draft.request.logprobs else None,
+            prompt_ids=self.weights.encode.plain(draft.prompt) if draft.request.logprobs else None,
             token_ids=tuple(tokens) if keep else None,
             logprobs=tuple(draft.logprobs) if keep else None,
         )

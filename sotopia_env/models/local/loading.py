@@ -17,6 +17,7 @@ from sotopia_env.core.errors import FatalModelError, SotopiaError, require
 from sotopia_env.models.local import cpu, tuning
 from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.prompt import ChatEncoder
+from sotopia_env.models.local.vision import MODEL_TYPES, Vision, vision_of
 from sotopia_env.models.types import Settings
 
 T = TypeVar("T")
@@ -119,7 +120,7 @@ def _load(name: str, key: Source) -> Weights:
         version=f"{name}@{commit}",
         model=model,
         tokenizer=tokenizer,
-        encode=ChatEncoder(tokenizer),
+        encode=ChatEncoder(tokenizer, vision_of(model)),
         patterns=Patterns(tokenizer, config.vocab_size, sorted(ends)),
         ends=ends,
         context=getattr(config, "max_position_embeddings", None),
@@ -129,7 +130,7 @@ def _load(name: str, key: Source) -> Weights:
 
 
 def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
-    """The model, with any adapter merged in, its tokenizer and its commit."""
+    """The model, with any adapter merged in, its tokenizer and its commit. `vision_of` tells whether it sees."""
     find = partial(find_file, source, revision)
     if adapter := find("adapter_config.json"):
         peft = require("peft", "train")
@@ -141,9 +142,15 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
         ).merge_and_unload()
         if find("tokenizer_config.json"):
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision)
+            if vision := vision_of(model):
+                tokenizer.chat_template = tokenizer.chat_template or vision.processor.chat_template
         return model, tokenizer, f"{commit_of(source, adapter)}+{base_commit}"
 
-    loader: Any = transformers.AutoModelForCausalLM
+    config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
+    sees = config.model_type in MODEL_TYPES
+    if sees:
+        require("PIL", "vision")
+    loader: Any = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     model, report = loader.from_pretrained(
         source, revision=revision, dtype=dtype, output_loading_info=True, trust_remote_code=False
     )
@@ -152,6 +159,13 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, revision=revision, trust_remote_code=False)
     if not tokenizer.encode("a", add_special_tokens=False):
         raise ValueError("it has no tokenizer files")
+    if sees:
+        # Pillow's processors need no torchvision, and give the same pixels whether or not that is installed.
+        loader = transformers.AutoProcessor
+        processor = loader.from_pretrained(source, revision=revision, backend="pil", trust_remote_code=False)
+        tokenizer = processor.tokenizer
+        tokenizer.chat_template = processor.chat_template or tokenizer.chat_template
+        Vision(model, processor)
     return model, tokenizer, commit_of(source, str(find("config.json")))
 
 

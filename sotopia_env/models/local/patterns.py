@@ -10,6 +10,7 @@ import torch
 from llguidance import LLMatcher, LLTokenizer
 
 from sotopia_env.core.errors import ModelError
+from sotopia_env.models.local.prompt import reply_opening
 
 
 class Patterns:
@@ -17,6 +18,7 @@ class Patterns:
 
     def __init__(self, tokenizer: Any, size: int, ends: Iterable[int]) -> None:
         self._tokenizer, self._size, self._ends = tokenizer, size, list(ends)
+        self._opening = reply_opening(tokenizer)
         self._compiled = functools.lru_cache(maxsize=256)(self._compile)
 
     def start(self, pattern: str) -> "Cursor":
@@ -37,7 +39,8 @@ class Patterns:
         return llguidance.hf.from_tokenizer(self._tokenizer, n_vocab=size, eos_token=self._ends)
 
     def _compile(self, pattern: str) -> LLMatcher:
-        matcher = LLMatcher(self._vocabulary, LLMatcher.grammar_from_regex(pattern), log_level=0)
+        whole = f"{self._opening}(?:{pattern})" if self._opening else pattern
+        matcher = LLMatcher(self._vocabulary, LLMatcher.grammar_from_regex(whole), log_level=0)
         if matcher.is_error():
             raise ModelError(f"cannot enforce the pattern {pattern!r:.200}: {matcher.get_error():.400}")
         return matcher

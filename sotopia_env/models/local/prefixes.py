@@ -49,5 +49,5 @@ class PrefixCache:
 def _names(tokens: Sequence[int]) -> Iterator[bytes]:
     running = blake2b(digest_size=16)
     for end in range(BLOCK, len(tokens) + 1, BLOCK):
-        running.update(array("i", tokens[end - BLOCK : end]))
+        running.update(array("q", tokens[end - BLOCK : end]))
         yield running.digest()

@@ -1,15 +1,19 @@
 """From messages to token ids."""
 
+import contextlib
 import itertools
 import re
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
 from sotopia_env.core.errors import FatalModelError, ModelError
-from sotopia_env.models.types import Message
+from sotopia_env.models.types import Message, Splitting
+
+if TYPE_CHECKING:
+    from sotopia_env.models.local.vision import Vision
 
 PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
@@ -19,13 +23,18 @@ PLAIN_TEMPLATE = (
 
 _MARK = uuid.uuid4().hex
 """Put before a special token's text in a message, to find it again after the template. No model sees it."""
+_IMAGE = uuid.uuid4().hex
+"""Stands for an image in a message's text, up to the template."""
 
 
 class ChatEncoder:
-    """Calling it gives the prompt for the next reply. Only the template can make a special token."""
+    """Calling it gives the prompt for the next reply. Only the template can make a special token.
 
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+    With a `vision`, the prompt may have images, whose ids are negative.
+    """
+
+    def __init__(self, tokenizer: Any, vision: "Vision | None" = None) -> None:
+        self._tokenizer, self._vision, self._opening = tokenizer, vision, reply_opening(tokenizer)
         self._special = {id_: token.content for id_, token in tokenizer.added_tokens_decoder.items() if token.special}
         self._before_special = re.compile(f"(?={'|'.join(map(re.escape, self._special.values())) or '(?!)'})")
         try:
@@ -34,10 +43,38 @@ class ChatEncoder:
         except TemplateError:
             self._shows_system = False
 
-    def __call__(self, messages: Sequence[Message]) -> list[int]:
+    def __call__(self, messages: Sequence[Message], splitting: Splitting = "auto") -> list[int]:
         if not messages:
             raise ModelError("a request needs at least one message")
-        pieces = self._render([{"role": m["role"], "content": _text(m["content"])} for m in messages]).split(_MARK)
+        urls = [_url(part) for m in messages for part in _parts(m["content"]) if part["type"] != "text"]
+        if urls and not self._vision:
+            raise FatalModelError(
+                "this model reads text only, and the prompt has an image. Use a vision model, such as "
+                "hf:HuggingFaceTB/SmolVLM-256M-Instruct or one on a server or at a provider, or leave the images out."
+            )
+        ids = self._tokenize(self._render([{"role": m["role"], "content": _text(m["content"])} for m in messages]))
+        if not (urls and self._vision):
+            return ids
+        if ids.count(placeholder := self._vision.placeholder) != len(urls):
+            raise ModelError("the model's chat template leaves out an image. Put images in a user's message.")
+        images = iter([self._vision.tokens(url, splitting) for url in urls])
+        return [token for id_ in ids for token in (next(images) if id_ == placeholder else (id_,))]
+
+    def reply(self, text: str) -> list[int]:
+        """The tokens of `text` as the assistant's reply, with no end-of-turn token."""
+        text = self._opening + _text(text)
+        return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False))
+
+    def spoken(self, reply: Sequence[int]) -> str:
+        """The reverse of `reply`."""
+        return str(self._tokenizer.decode(reply, clean_up_tokenization_spaces=False)).removeprefix(self._opening)
+
+    def plain(self, prompt: Sequence[int]) -> tuple[int, ...]:
+        """A prompt as the tokenizer knows it, with the model's placeholder for each token of an image."""
+        return tuple(self._vision.placeholder if self._vision and id_ < 0 else id_ for id_ in prompt)
+
+    def _tokenize(self, marked: str) -> list[int]:
+        pieces = marked.split(_MARK)
         text = "".join(pieces)
         encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         if len(pieces) == 1:
@@ -51,12 +88,6 @@ class ChatEncoder:
                 ids.append(id_)
         return ids
 
-    def reply(self, text: str) -> list[int]:
-        """The tokens of `text` as the assistant's reply, with no end-of-turn token."""
-        return list(
-            self._tokenizer.encode(_text(text), add_special_tokens=False, split_special_tokens=True, verbose=False)
-        )
-
     def _render(self, messages: list[Message]) -> str:
         refusal = None
         for chat in (messages, _alternating(messages))[0 if self._shows_system else 1 :]:
@@ -67,6 +98,8 @@ class ChatEncoder:
         raise ModelError(f"the model's chat template refuses these messages: {refusal}")
 
     def _apply(self, messages: list[Message]) -> str:
+        if self._vision:
+            messages = [m | {"content": _template_parts(m["content"])} for m in messages]
         template = None if self._tokenizer.chat_template else PLAIN_TEMPLATE
         return str(
             self._tokenizer.apply_chat_template(
@@ -75,15 +108,47 @@ class ChatEncoder:
         )
 
 
+def reply_opening(tokenizer: Any) -> str:
+    """The spaces that a reply starts with, where the prompt ends as in `Assistant:`. They belong to its first token."""
+    chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Goodbye"}]
+    if not tokenizer.chat_template:
+        return ""
+    # The templates of vision models may read parts alone.
+    for probe in (chat, [m | {"content": _template_parts(m["content"])} for m in chat]):
+        with contextlib.suppress(TemplateError, TypeError):
+            prompt = tokenizer.apply_chat_template(probe[:1], add_generation_prompt=True, tokenize=False)
+            whole = tokenizer.apply_chat_template(probe, tokenize=False)
+            if found := re.match(f"{re.escape(prompt)}( *)Goodbye", whole):
+                # SentencePiece puts a space before any text by itself.
+                ids = [id_ for text in (".", "Goodbye") for id_ in tokenizer.encode(text, add_special_tokens=False)]
+                return "" if " " in tokenizer.decode(ids).strip() else found[1]
+    return ""
+
+
+def _parts(content: str | Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _url(part: dict[str, Any]) -> str:
+    url = part.get("image_url")
+    url = url.get("url") if isinstance(url, dict) else url
+    if not isinstance(url, str):
+        shape = '{"type": "image_url", "image_url": {"url": "data:..."}}'
+        raise ModelError(
+            f"a message has a part {part!r:.80}, which is neither text nor an image. Write one as {shape}."
+        )
+    return url
+
+
 def _text(content: str | Sequence[dict[str, Any]]) -> str:
-    if not isinstance(content, str):
-        if any(part["type"] != "text" for part in content):
-            raise FatalModelError(
-                "local models read text only, and this prompt has an image. "
-                "Use a vision model on a server (NAME@URL) or at a provider, or a scenario without images."
-            )
-        content = "\n".join(part["text"] for part in content)
-    return content.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
+    runs = itertools.groupby(_parts(content), lambda part: part["type"] == "text")
+    text = "".join("\n".join(p["text"] for p in run) if is_text else _IMAGE * len([*run]) for is_text, run in runs)
+    return text.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
+
+
+def _template_parts(text: str) -> list[dict[str, str]]:
+    pieces = [piece for piece in re.split(f"({_IMAGE})", text) if piece] or [""]
+    return [{"type": "image"} if piece == _IMAGE else {"type": "text", "text": piece} for piece in pieces]
 
 
 def _alternating(messages: list[Message]) -> list[Message]:

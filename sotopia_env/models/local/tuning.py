@@ -14,21 +14,21 @@ _FIRST, _SECOND = list(range(20, 29)), list(range(40, 45))
 
 def switch_to_packed(model: Any) -> bool:
     """Give the model the packed attention function if that leaves its outputs as they were."""
-    own = model.config._attn_implementation
+    own = attention.in_use(model)
     try:
         _check_configuration(model)
         with torch.inference_mode():
             expected = torch.stack(
                 [model(torch.tensor([ids], device=model.device)).logits[0, -1] for ids in (_FIRST, _SECOND)]
             ).float()
-        model.set_attn_implementation(attention.NAME)
+        attention.use(model, attention.NAME)
         error = (_trial(model).float() - expected).norm() / expected.norm()
         if not error < (1e-3 if model.dtype == torch.float32 else 0.1):
             raise NotImplementedError(f"packed attention changes its logits by {error:.1%}")
     except Exception as reason:  # Whatever goes wrong in a trial, the plain path remains.
         log.warning("%s is decoded one reply at a time: %s", type(model).__name__, reason)
-        if model.config._attn_implementation != own:
-            model.set_attn_implementation(own)
+        if attention.in_use(model) != own:
+            attention.use(model, own)
         return False
     return True
 
@@ -55,7 +55,7 @@ def _trial(model: Any) -> torch.Tensor:
 
 def _check_configuration(model: Any) -> None:
     """Refuse what a short trial would not show."""
-    config = model.config
+    config = model.config.get_text_config()
     if not model.is_backend_compatible():
         raise NotImplementedError("its attention cannot be replaced")
     kinds = set(getattr(config, "layer_types", None) or ()) - {"full_attention"}
