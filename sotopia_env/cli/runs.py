@@ -65,7 +65,8 @@ def export(folder: str, form: str, rows: str) -> None:
         from sotopia_env.report import csv_lines
 
         # Without a byte-order mark, Excel misreads UTF-8.
-        sys.stdout.buffer.writelines(codecs.iterencode(csv_lines(folder, rows), "utf-8-sig"))
+        for line in codecs.iterencode(csv_lines(folder, rows), "utf-8-sig"):
+            sys.stdout.buffer.write(line)
         return
     if rows != "episodes":
         raise click.UsageError("--rows is for CSV. Add --format csv.")

@@ -1,5 +1,6 @@
 """Filling HTML templates. Every value is escaped, so no text from a model or a file can become markup."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -31,6 +32,11 @@ def spoken(name: str) -> str:
     return name[:1].upper() + name[1:].replace("_", " ")
 
 
+def _breakable(label: str) -> Markup:
+    """A long label, such as `hf:runs/sft?label=a`, may wrap after its separators."""
+    return Markup("<wbr>").join(re.split(r"(?<=[:/@?&])", label))
+
+
 @cache
 def _templates(package: str) -> Environment:
     templates = Environment(
@@ -41,5 +47,5 @@ def _templates(package: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters.update(decimal=decimal, spoken=spoken)
+    templates.filters.update(decimal=decimal, spoken=spoken, breakable=_breakable)
     return templates

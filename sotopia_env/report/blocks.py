@@ -1,5 +1,6 @@
 """What a page is made of. A block holds plain values, and the macro of its name in web/blocks.html draws it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,10 +24,12 @@ class Bar:
     percent: bool = False
     span: Span | None = None
     """The ends of its axis. The default is 0 to 1 for a percentage, and else the range of its column."""
+    drawn: bool = True
+    """If not, a table has the figures alone, in a narrower column."""
 
     @classmethod
-    def of(cls, estimate: Mapping[str, Any], *, percent: bool = False, span: Span | None = None) -> "Bar":
-        return cls(estimate["mean"], estimate["low"], estimate["high"], percent, span)
+    def of(cls, estimate: Mapping[str, Any], **style: Any) -> "Bar":
+        return cls(estimate["mean"], estimate["low"], estimate["high"], **style)
 
     @property
     def value(self) -> str:
@@ -39,17 +42,27 @@ class Bar:
     def written(self, number: float) -> str:
         return f"{number:z.1%}".replace("-", "−") if self.percent else decimal(number)
 
-    def place(self, number: float | None, column: Span) -> str:
-        """Where a number lies on the axis, as CSS. An end that is unknown lies at the mean."""
-        start, end = self.span or ((0, 1) if self.percent else column)
-        share = ((self.mean or 0 if number is None else number) - start) / (end - start) if end > start else 0.5
+    def axis(self, column: Span) -> Span:
+        return self.span or ((0, 1) if self.percent else column)
+
+    def place(self, number: float, column: Span) -> str:
+        """Where a number lies on the axis, as CSS."""
+        start, end = self.axis(column)
+        share = (number - start) / (end - start) if end > start else 0.5
         return f"{min(max(share, 0), 1):.1%}"
 
 
 def span_of(bars: Iterable[Bar]) -> Span:
-    """An axis that holds zero and every interval."""
-    ends = [0, *(end for bar in bars for end in (bar.mean, bar.low, bar.high) if end is not None)]
-    return min(ends), max(ends)
+    """An axis with round ends that holds every interval."""
+    ends = [end for bar in bars for end in (bar.mean, bar.low, bar.high) if end is not None] or [0]
+    low, high = min(ends), max(ends)
+    step = 10.0 ** math.floor(math.log10(max(high - low, 0.1))) / 2
+    return math.floor(low / step) * step, (math.floor(high / step) + 1) * step
+
+
+def tick(number: float, percent: bool = False) -> str:
+    """The end of an axis, in few digits."""
+    return (f"{number:.0%}" if percent else f"{number:z,g}").replace("-", "−")
 
 
 class Figure(str):
@@ -95,6 +108,22 @@ class Facts:
     facts: Sequence[Fact]
 
 
+class _Column(NamedTuple):
+    kind: str
+    span: Span
+    ends: list[str]
+    """The labels of its axis, if all its bars have the same."""
+
+
+def _column(cells: Sequence[Cell]) -> _Column:
+    bars = [cell for cell in cells if isinstance(cell, Bar) and cell.drawn]
+    span = span_of(bars)
+    axes = {(bar.axis(span), bar.percent) for bar in bars}
+    ends = [tick(end, percent) for axis, percent in axes for end in axis] if len(axes) == 1 else []
+    has_numbers = any(isinstance(cell, (int, float, Figure, Bar)) for cell in cells)
+    return _Column("bars" if bars else "numbers" if has_numbers else "text", span, ends)
+
+
 @dataclass(frozen=True)
 class Table:
     """The first cell of a row names it. On a phone, a wide table becomes a card for each row."""
@@ -103,14 +132,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
 
-    def span(self, column: int) -> Span:
-        return span_of(cell for row in self.rows if isinstance(cell := row[column], Bar))
-
-    def kind(self, column: int) -> str:
-        cells = [row[column] for row in self.rows]
-        if any(isinstance(cell, Bar) for cell in cells):
-            return "bars"
-        return "numbers" if any(isinstance(cell, (int, float, Figure)) for cell in cells) else "text"
+    def layout(self) -> list[_Column]:
+        return [_column([row[index] for row in self.rows]) for index in range(len(self.columns))]
 
 
 @dataclass(frozen=True)

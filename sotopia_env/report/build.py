@@ -4,20 +4,22 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError
 from sotopia_env.report.blocks import Page
 from sotopia_env.report.page import html
+from sotopia_env.report.provenance import first_settings
 from sotopia_env.report.runs import run_page
-from sotopia_env.runs.records import Folder, run_settings
+from sotopia_env.report.tournaments import tournament_page
+from sotopia_env.runs.records import Folder
 from sotopia_env.runs.store import Store
 
 FILE = "report.html"
 PAGES: dict[str, Callable[[Store], Page]] = {
     "run": run_page,
     "import": run_page,
-    "judge": run_page,
+    "tournament": tournament_page,
 }
-"""By the command that made the run."""
+"""By the command that made the run. One that was judged again keeps its kind of page."""
 
 
 def report(folder: Folder, out: Folder | None = None) -> Path:
@@ -26,9 +28,9 @@ def report(folder: Folder, out: Folder | None = None) -> Path:
         path = store.folder / FILE if out is None else Path(out)
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{path} is not the name of an HTML file. Give one such as {FILE}.")
-        command = run_settings(store)["command"]
+        command = first_settings(store)["command"]
         if command not in PAGES:
-            raise InputError(f"{store.folder} has no report: it was made by an {unknown('command', command, PAGES)}")
+            raise InputError(f"{store.folder} is a run of `{command}`. Only these have a report: {', '.join(PAGES)}.")
         _write(path, html(PAGES[command](store)))
     return path
 

@@ -1,9 +1,9 @@
 """A run's episodes, as the entries of the page's browser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import InputError
 from sotopia_env.core.transcript import move_tag
 from sotopia_env.display import notebook
 from sotopia_env.display.markup import decimal, spoken
@@ -16,10 +16,11 @@ from sotopia_env.scenarios.stored import load_stored
 PAIRING = "Pairing"
 
 
-def episodes_section(store: Store) -> Section:
+def episodes_section(store: Store, only: Callable[[Any], bool] | None = None) -> Section:
+    """Of every episode, or of those whose export `only` accepts."""
     if not store.extent(EPISODE):
         return Section("Episodes", [Prose("No episode has been played yet.")])
-    blocks: list[Block] = [Browser("episodes", (_entry(*each) for each in _episodes(store)))]
+    blocks: list[Block] = [Browser("episodes", (_entry(*each) for each in _episodes(store, only)))]
     if first_settings(store)["command"] == "import":
         blocks.insert(0, Prose("These were played elsewhere, so private briefings are rebuilt from the log."))
     return Section("Episodes", blocks)
@@ -31,16 +32,16 @@ def pairing(labels: Iterable[str]) -> str:
     return " and ".join(players) if len(players) > 1 else f"{players[0]} with itself"
 
 
-def _episodes(store: Store) -> Iterator[tuple[Episode, bool]]:
+def _episodes(store: Store, only: Callable[[Any], bool] | None) -> Iterator[tuple[Episode, bool]]:
     """Each episode, and whether its rules are at hand. A run is read without its game's code, too."""
-    for record in export(store.folder):
+    for record in filter(only, export(store.folder)):
         result, _ = store.result(Job(EPISODE, record["id"]))
         assert result is not None
         stored = result.body["scenario"]
         stored = store.note(stored) if isinstance(stored, str) else stored
         try:
             scenario, has_rules = load_stored(stored), True
-        except (InputError, ValueError):
+        except ValueError:  # the game is not found, or its fields have changed
             scenario, has_rules = load_stored(stored | {"game": None}), False
         yield Episode.from_json(record, scenario), has_rules
 

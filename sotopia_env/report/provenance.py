@@ -29,9 +29,9 @@ def title(store: Store) -> str:
 def lead(store: Store, players: Sequence[str]) -> str:
     """One or two sentences: what was played, by whom, and who judged it."""
     scenario, judge = first_settings(store).get("scenario"), run_settings(store).get("judge")
-    who = f"{len(players):,} players" if len(players) > _NAMED else _listed(players)
-    what = "Episodes" if scenario is None else f"Episodes of {_name_of(scenario)}"
-    judged = f" Judged by {_listed([model['model'] for model in judge['models']])}." if judge else ""
+    who = f"{len(players):,} players" if len(players) > _NAMED else listed(players)
+    what = "Episodes from a log" if scenario is None else f"Episodes of {_name_of(scenario)}"
+    judged = f" Judged by {listed([model['model'] for model in judge['models']])}." if judge else ""
     return f"{what}, played by {who}.{judged}" if players else f"{what}.{judged}"
 
 
@@ -44,7 +44,7 @@ def spending(store: Store) -> list[Fact]:
 def usage_section(store: Store) -> Section:
     used, for_credit = store.usage(), store.usage(ROLLOUT, RATING)
     if not used["calls"]:
-        return Section("Usage", [Prose("This run called no model, so it cost nothing.")])
+        return Section("Usage", [Prose("This run holds no model call.")])
     rows = [_usage_row(Noted(each["model"], each["version"] or ""), each) for each in used["models"]]
     if len(rows) > 1:
         rows.append(_usage_row("In all", used))
@@ -56,8 +56,8 @@ def usage_section(store: Store) -> Section:
     return Section("Usage", [Table(("Model", "Calls", "Prompt tokens", "Reply tokens", "Cost"), rows, caption)])
 
 
-def setup_section(store: Store) -> Section:
-    settings, versions, credit = run_settings(store), store.note("versions") or [], store.note("credit")
+def setup_section(store: Store, settings: Mapping[str, Any]) -> Section:
+    versions, credit = store.note("versions") or [], store.note("credit")
     exact: dict[str, Any] = {"settings": settings, "versions": versions}
     blocks: list[Block] = [Pairs([*_pairs(settings), *(("Versions", _brief(each, " ")) for each in versions)])]
     if credit:
@@ -81,9 +81,9 @@ def _dollars(cost: float) -> str:
 def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if name == "source":
-            yield from ((f"First run: {inner.lower()}", text) for inner, text in _pairs(value))
-        elif name in ("agents", "entrants") and isinstance(value, dict):
-            yield from ((seat, _brief(identity)) for seat, identity in value.items())
+            yield from ((f"First run · {inner}", text) for inner, text in _pairs(value))
+        elif name in ("agents", "entrants", "partners") and isinstance(value, dict):
+            yield from ((who, _brief(identity)) for who, identity in value.items())
         elif text := _brief(value):
             yield spoken(name), text
 
@@ -106,5 +106,5 @@ def _name_of(scenario: Mapping[str, Any]) -> str:
     return f"{name} ({scenario['split']} split)" if scenario.get("split") else str(name)
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

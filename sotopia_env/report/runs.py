@@ -32,7 +32,7 @@ def run_page(store: Store) -> Page:
             Section("Outcomes", [*outcomes(summary, tallied), *_turns(seats)]),
             episodes_section(store),
             provenance.usage_section(store),
-            provenance.setup_section(store),
+            provenance.setup_section(store, summary["settings"]),
         ],
     )
 
@@ -44,13 +44,13 @@ def episode_count(summary: Summary) -> Fact:
 
 def cautions(summary: Summary) -> list[Block]:
     """Whatever the means leave out."""
-    total = f"of {summary['episodes']:,} episodes"
     said = {
-        "failed": f"{total} failed and are in no mean, which is biased if failures depend on the play.",
-        "unscored": f"{total} lack a reward for some agent. A missing score is in no mean.",
-        "pending": f"{total} have not been played yet. Repeat the command to finish the run.",
+        "failed": "{} failed. Failures are left out, which biases a mean if they depend on the play.",
+        "unscored": "A reward is missing in {}. A missing score is left out, and is never a 0.",
+        "pending": "The run is unfinished, with {} to go. Repeat its command to go on.",
     }
-    sentences = [f"{summary[name]:,} {text}" for name, text in said.items() if summary[name]]
+    shares = {name: f"{summary[name]:,} of {summary['episodes']:,} episodes" for name in said if summary[name]}
+    sentences = [said[name].format(share) for name, share in shares.items()]
     return [Prose(" ".join(sentences), warning=True)] if sentences else []
 
 

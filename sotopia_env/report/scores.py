@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sotopia_env.display.markup import spoken
 from sotopia_env.judges.dimensions import SOTOPIA
-from sotopia_env.report.blocks import Bar, Cell, Noted, Span, Table, span_of
+from sotopia_env.report.blocks import Bar, Cell, Noted, Span, Table, span_of, tick
 from sotopia_env.runs.records import EPISODE, run_settings
 from sotopia_env.runs.store import Store
 from sotopia_env.stats.means import ClusteredMean, Estimate
@@ -60,13 +60,17 @@ def tally(store: Store) -> Tally:
 def score_tables(scores: Scores, scales: Mapping[str, Span], caption: str) -> Iterator[Table]:
     """A row for each dimension if there are few to compare, and else a row for each of them."""
     names = list(dict.fromkeys(name for means in scores.values() for name in means))
-    bars: dict[str, list[Cell]] = {}
-    for name in names:
-        span = scales.get(name) or span_of(Bar.of(means[name]) for means in scores.values() if name in means)
-        bars[name] = [Bar.of(means[name], span=span) if name in means else None for means in scores.values()]
+    spans = {
+        name: scales.get(name) or span_of([Bar(0), *(Bar.of(each[name]) for each in scores.values() if name in each)])
+        for name in names
+    }
+    bars: dict[str, list[Cell]] = {
+        name: [Bar.of(means[name], span=span) if name in means else None for means in scores.values()]
+        for name, span in spans.items()
+    }
     if len(scores) <= _ACROSS:
         headings = [" · ".join(filter(None, who)) for who in scores]
-        rows = [(Noted(spoken(name), _scale(scales.get(name))), *bars[name]) for name in names]
+        rows = [(Noted(spoken(name), "axis " + " to ".join(map(tick, spans[name]))), *bars[name]) for name in names]
         counts = [means["reward"]["n"] for means in scores.values()]
         yield Table(("Dimension", *headings), [*rows, ("Rewards counted", *counts)], caption)
         return
@@ -76,7 +80,3 @@ def score_tables(scores: Scores, scales: Mapping[str, Span], caption: str) -> It
         counted = [] if start else [[means["reward"]["n"] for means in scores.values()]]
         table = list(zip(scores, *(bars[name] for name in shown), *counted, strict=True))
         yield Table(columns, table, caption if is_last else "")
-
-
-def _scale(span: Span | None) -> str:
-    return "{:g} to {:g}".format(*span).replace("-", "−") if span else ""

@@ -98,8 +98,10 @@ def test_a_small_local_judge_scores_with_a_warning(cli, tmp_path):
     assert episode["judgement"]["reasons"]["agent_0"]["secret"]
 
 
-def test_the_demo_shows_turns_and_both_payoffs(cli):
-    result = cli("demo", "--json")
+def test_the_demo_shows_turns_and_both_payoffs_and_writes_a_report(cli, tmp_path):
+    result = cli("demo", "--json", "--out", tmp_path)
+    assert f"Report: {tmp_path / 'report.html'}" in result.stderr
+    assert "SmolLM2" in (tmp_path / "report.html").read_text()
     episode = json.loads(result.stdout)
     assert len(episode["turns"]) >= 2
     assert all(f"{payoff:.2f}" in result.stderr for payoff in episode["rewards"].values())

@@ -1,7 +1,7 @@
 // The browser block: searching, filtering, ordering and opening entries.
 // Cards are set as text. Only a detail is HTML, which the templates escaped and the page's policy keeps inert.
 
-const PAGE = 40;
+const PAGE = 25;
 const SNIPPET = { before: 30, after: 110 };
 
 function element(tag, className, ...children) {
@@ -194,10 +194,15 @@ class Browser {
     const named = this.entries.find((entry) => entry.id === id);
     this.root.classList.toggle("reading", Boolean(named));
     if (named || !this.current) await this.open(named ?? this.matches[0]);
-    if (named && !this.list.offsetParent) this.reader.focus({ preventScroll: true });
-    if (named) this.reader.scrollIntoView({ block: this.list.offsetParent ? "nearest" : "start" });
-    else if (id === null && !this.reader.offsetParent && location.hash === `#${this.root.dataset.noun}`) {
-      this.list.querySelector("[aria-current]")?.scrollIntoView({ block: "center" });
+    const item = this.list.querySelector("[aria-current]");
+    if (named && this.list.offsetParent) {
+      this.reader.scrollIntoView({ block: "nearest" });
+      item?.scrollIntoView({ block: "nearest" });
+    } else if (named) {
+      this.reader.focus({ preventScroll: true });
+      this.reader.scrollIntoView();
+    } else if (location.hash === "#list") {
+      (item ?? this.root).scrollIntoView({ block: item ? "center" : "start" });
     }
   }
 

@@ -1,0 +1,141 @@
+import json
+import sqlite3
+
+import pytest
+
+import sotopia_env
+from sotopia_env.report import report
+from sotopia_env.report.blocks import Bar, Bullets, Table
+from sotopia_env.report.page import fragment
+from sotopia_env.runs.store import Store
+from sotopia_env.savoir.stored import credit
+from sotopia_env.tournament import tournament
+from tests.chat_server import judging
+from tests.report.stories import PIXEL, SCRIPT, figures, section, talk, unpacked, words
+
+PLAYERS = ["scripted:conceder", "scripted:hardliner"]
+
+
+def test_a_report_has_the_summarys_numbers_and_every_episode(cli, tmp_path):
+    summary = sotopia_env.run("bargain", PLAYERS, tmp_path, episodes=230, max_turns=8, seed=77)
+    path = tmp_path / "report.html"
+    assert json.loads(cli("report", tmp_path, "--json").stdout) == {"report": str(path)}
+    first, second = summary["agents"].values()
+    assert f"{figures(first['reward'])} {figures(second['reward'])}" in section(path, "scores")
+    assert figures(second["scores"]["points"]) in section(path, "scores")
+    assert "Deal {mean:.1%} {low:.1%} to {high:.1%}".format(**summary["metrics"]["deal"]) in section(path, "outcomes")
+    assert "Seed 77" in section(path, "set-up")
+    episodes = zip(sotopia_env.export(tmp_path), unpacked(path, "cards"), unpacked(path, "details"), strict=True)
+    for episode, card, detail in episodes:
+        assert card["numbers"]["Reward of agent_1"] == episode["rewards"]["agent_1"]
+        assert f"Episode {episode['id']} " in detail and episode["turns"][0]["text"] in words(detail)
+
+
+def test_credit_stands_beside_its_utterance_with_its_interval(tmp_path):
+    sotopia_env.run("bargain?no_deal=0", "scripted:reciprocator", tmp_path, episodes=1, max_turns=10)
+    credit(tmp_path, budget=40)
+    (episode,), path = sotopia_env.read_episodes(tmp_path), report(tmp_path)
+    (detail,) = unpacked(path, "details")
+    earned = [(at, value, error) for at, (value, error) in episode.earned().items() if abs(value) > 0.01]
+    assert earned
+    for at, value, error in earned:
+        assert f"{episode.turns[at]['text']} {value:+.2f} ± {1.96 * error:.2f}" in words(detail).replace("−", "-")
+    assert "name: shapley" in section(path, "set-up")
+
+
+def test_failed_and_unscored_episodes_are_said_and_are_no_zeros(tmp_path):
+    def flaky(observation):
+        if observation["seed"] % 9 == 0:
+            raise RuntimeError("out of ideas")
+        return "Hm."
+
+    summary = sotopia_env.run("open", flaky, tmp_path, episodes=12, max_turns=8)
+    assert summary["failed"] and summary["unscored"]
+    path = report(tmp_path)
+    page = words(path.read_text())
+    assert f"{summary['failed']} of 12 episodes failed" in page
+    assert f"missing in {summary['unscored']} of 12" in page
+    assert "out of ideas" in section(path, "outcomes") and "0.00" not in page
+    cards = unpacked(path, "cards")
+    assert {value for card in cards for _, value in card["lines"]} == {"no score"}
+    assert sum(card["badge"] == "Failed" for card in cards) == summary["failed"]
+
+
+def test_a_run_judged_again_shows_reasons_and_usage(serve, tmp_path):
+    talk(tmp_path / "first", episodes=3, images=(PIXEL,))
+    judge = sotopia_env.Judge(serve(judging(lambda agent, *_: int(agent[-1]) + 4)).model, "goal", samples=2)
+    sotopia_env.judge_run(tmp_path / "first", judge, tmp_path / "second")
+    path = report(tmp_path / "second")
+    assert "Cy Okoro Goal 6.00 sd 0.00 agent_2 goal" in words(unpacked(path, "details")[0])
+    assert "mock-1 6 600 60 unknown" in section(path, "usage")
+    assert path.read_text().count(PIXEL) == 1
+
+
+def test_imported_logs_are_scored_by_player_too(data, tmp_path):
+    sotopia_env.import_run(data / "sotopia_episodes/episodes_v1_full_20.jsonl", tmp_path)
+    episodes = list(sotopia_env.export(tmp_path))
+    goals = [e["scores"][seat]["goal"] for e in episodes for seat, who in e["agents"].items() if who == "gpt-4"]
+    path = report(tmp_path)
+    assert f" {sum(goals) / len(goals):.2f} " in section(path, "scores").rpartition("Goal")[2]
+    assert "rebuilt from the log" in section(path, "episodes")
+
+
+def test_a_tournament_has_its_standings_and_cross_play(tmp_path):
+    entrants = [*PLAYERS, "scripted:random", "scripted:conceder?label=twin"]
+    summary = tournament("split", entrants, tmp_path, episodes=10, max_turns=8)
+    path, matrix = report(tmp_path), summary["cross_play"]
+    standings, ranked = section(path, "standings"), [each["agent"] for each in summary["standings"]]
+    for rank, each in enumerate(summary["standings"], 1):
+        row = standings.partition(f"{rank}. {each['agent']}")[2]
+        assert f"{figures(each | {'mean': each['rating']})} {figures(each['strength'])}" in row[:100]
+        assert row.startswith(" not told apart") == bool(each["tied_with"])
+        cells = dict(zip(matrix["partners"], matrix["payoffs"][matrix["agents"].index(each["agent"])], strict=True))
+        assert " ".join([each["agent"], *(figures(cells[other]) for other in ranked)]) in section(path, "cross-play")
+    smaller = tournament("split", PLAYERS, tmp_path, episodes=10, max_turns=8)
+    assert len(unpacked(report(tmp_path), "cards")) == smaller["complete"] < summary["complete"]
+    assert smaller["notes"][-1] in words(path.read_text())
+
+
+@pytest.mark.parametrize("settings", [{"self_play": True}, {"partners": ["scripted:random"]}], ids=["self", "gauntlet"])
+def test_other_kinds_of_tournament(tmp_path, settings):
+    summary = tournament("committee", PLAYERS, tmp_path, episodes=1, **settings)
+    page = words(report(tmp_path).read_text())
+    assert f"{summary['standings'][0]['rating']:.2f}" in page and "cannot be told apart" in page
+    assert ("Cross-play" in page) == ("partners" in settings)
+
+
+@pytest.mark.parametrize("play", [sotopia_env.run, tournament])
+def test_a_run_with_no_episode_yet(tmp_path, play):
+    play("bargain", PLAYERS, tmp_path, episodes=2)
+    with sqlite3.connect(tmp_path / "run.sqlite") as database:
+        database.execute("DELETE FROM results")
+    page = words(report(tmp_path).read_text())
+    assert "No episode has been played yet" in page and "pending" in page
+
+
+@pytest.mark.parametrize(("old", "new"), [('"name":"bargain-v0"', '"name":"gone-v0"'), ('"offer"', '"bid"')])
+def test_a_game_that_is_gone_or_changed_loses_only_its_private_views(tmp_path, old, new):
+    sotopia_env.run("bargain", PLAYERS, tmp_path, episodes=1)
+    with sqlite3.connect(tmp_path / "run.sqlite") as database:
+        database.execute("UPDATE results SET body = replace(body, ?, ?)", (old, new))
+    (detail,), (episode,) = unpacked(report(tmp_path), "details"), sotopia_env.export(tmp_path)
+    assert "No private views" in detail and "briefing" not in detail
+    assert episode["turns"][0]["text"] in words(detail)
+
+
+def test_what_has_no_report_is_refused(cli, tmp_path):
+    assert "holds no run" in cli("report", tmp_path, exits=2).stderr
+    with Store(tmp_path, create=True):
+        pass
+    assert "never started" in cli("report", tmp_path, exits=2).stderr
+    talk(tmp_path)
+    assert "report.html" in cli("report", tmp_path, "--out", tmp_path / "run.sqlite", exits=2).stderr
+    (tmp_path / "report.html").mkdir()
+    assert "--out" in cli("report", tmp_path, exits=2).stderr
+    assert not list(tmp_path.glob(".report*"))
+
+
+def test_blocks_escape_their_text_and_place_their_bars():
+    markup = fragment([Bullets([SCRIPT]), Table(["", SCRIPT], [(SCRIPT, Bar(0.5, 0.25, 0.6, percent=True))])])
+    assert "<script" not in markup and words(markup).count(SCRIPT) == 3
+    assert "--mean:50.0%;--low:25.0%;--high:60.0%" in markup
