@@ -23,4 +23,6 @@ jobs:
         with:
           path: ~/.cache/huggingface
           key: models-v1
+      # The image ships with a browser. Without one, the report's tests would be skipped in silence.
+      - run: command -v chromium chromium-browser google-chrome
       - run: bash .ci/run
