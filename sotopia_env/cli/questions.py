@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("source", metavar="NAME_OR_PATH")
 @options.split
 @click.option("--language", metavar="CODE", help="Such as en or zh. A file's default is all that it has.")
-@click.option("--items", type=options.COUNT, help="Sample whole families or stories, up to about this many questions.")
+@click.option("--items", type=options.COUNT, help="Sample whole families or stories, until there are this many.")
 @options.seed
 @click.option("--show", type=options.COUNT, metavar="N", help="Print the first N questions, with their answers.")
 @click.option("--write", metavar="FILE", help="Write the questions as JSON Lines. With -, print only them.")

@@ -13,7 +13,9 @@ from sotopia_env.questions.readers.records import clean
 READINGS = {"text": "an option's text", "letter": "its label", "from0": "counted from 0", "from1": "counted from 1"}
 
 _LABEL = re.compile(r"(?:option|choice|answer|选项)?[ _]*\(?([a-z]|[0-9]{1,2})(?:\)|[.:、]|$)\s*(.*)", re.DOTALL)
+_SPELT = ("text", "letter")
 _SAME_WORD = {"true": "yes", "false": "no"}
+_FLAGS = {"1": "yes", "0": "no"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,19 +29,12 @@ def resolve(rows: Sequence[Answered], stated: str | None) -> tuple[list[str], st
     found = [_readings(row, stated) for row in rows]
     fitting = [reading for reading in READINGS if all(reading in each for each in found)]
     if "letter" in fitting:  # options that the file itself numbers settle where counting starts
-        fitting = [reading for reading in fitting if reading in ("text", "letter")]
-    # A file may mix texts and letters, but it counts in one way.
-    counted = [each for each in found if not each.keys() & {"text", "letter"}]
-    counts = [reading for reading in ("from0", "from1") if all(reading in each for each in counted)]
-    if not counts:
-        zero = next(row for row, each in zip(rows, found, strict=True) if each.keys() == {"from0"})
-        last = next(row for row, each in zip(rows, found, strict=True) if each.keys() == {"from1"})
-        raise last.answer.error(f"this answer counts from 1, but that at {zero.answer.place} from 0. Count in one way.")
-    allowed = fitting or ["text", "letter", *(counts if counted else ())]
-    gold = [
-        _only(row, {key: each[key] for key in allowed if key in each}) for row, each in zip(rows, found, strict=True)
-    ]
-    return gold, fitting[0] if rows and fitting else None
+        fitting = [reading for reading in fitting if reading in _SPELT]
+    if not fitting:
+        _check_mixture(rows, found)
+    allowed = fitting or _SPELT
+    kept = ({reading: each[reading] for reading in allowed if reading in each} for each in found)
+    return list(map(_only, rows, kept)), fitting[0] if rows and fitting else None
 
 
 def read_people(node: Node, options: Options) -> tuple[float, ...]:
@@ -61,6 +56,18 @@ def read_people(node: Node, options: Options) -> tuple[float, ...]:
     return tuple(numbers if abs(total - 1) < 1e-9 else (number / total for number in numbers))
 
 
+def _check_mixture(rows: Sequence[Answered], found: list[dict[str, str]]) -> None:
+    """A file may mix texts and letters. A count among them, or one from another start, may as well be a slip."""
+    for row, readings in zip(rows, found, strict=True):
+        if readings.keys().isdisjoint(_SPELT):
+            last = list(readings)[-1]
+            other = next(other for other, its in zip(rows, found, strict=True) if last not in its)
+            raise row.answer.error(
+                f"the answer {clean(row.answer)!r} can only be an option's position, which does not fit with "
+                f"{clean(other.answer)!r:.40} at {other.answer.place}. Give every answer in the same way."
+            )
+
+
 def _only(row: Answered, readings: dict[str, str]) -> str:
     if len(set(readings.values())) > 1:
         ways = " or ".join(f"{text!r:.40} ({READINGS[reading]})" for reading, text in readings.items())
@@ -73,6 +80,8 @@ def _readings(row: Answered, stated: str | None) -> dict[str, str]:
     answer, texts = clean(row.answer), list(row.options.values())
     key, found = _key(answer), {}
     alike = {answer} if answer in texts else {text for text in texts if _key(text) == key}
+    if {_key(text) for text in texts} == {"yes", "no"}:  # 1 may mean yes, wherever yes stands
+        alike |= {text for text in texts if _key(text) == _FLAGS.get(key)}
     if len(alike) == 1:
         found["text"] = alike.pop()
     label = _LABEL.fullmatch(key)
@@ -97,6 +106,8 @@ def _at(options: Options, position: int) -> str | None:
 
 
 def _key(text: str) -> str:
-    """What is left when case, spacing, a full stop and a spreadsheet's `.0` are set aside."""
+    """What is left when case, spacing, a full stop and a number's format are set aside."""
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。")
-    return _SAME_WORD.get(key, re.sub(r"^([0-9]+)[.,]0+$", r"\1", key))
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+|,0)?(e[+-]?[0-9]{1,2})?", key):
+        return f"{float(key.replace(',', '.')):.15g}"
+    return _SAME_WORD.get(key, key)

@@ -2,19 +2,22 @@
 
 import difflib
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
+from string import ascii_uppercase
 
-from sotopia_env.questions.readers.records import Record
+from sotopia_env.questions.readers.records import QUESTION_KEYS, Record
 
 NAMES = {
-    "question": ("query", "prompt", "question_text", "问题", "题目"),
+    "question": QUESTION_KEYS[1:],
     "answer": (
         *("gold", "gold_answer", "gold_label", "label", "target", "reference", "reference_answer", "ground_truth"),
         *("correct", "correct_answer", "correct_option", "correct_choice", "right_answer", "answer_key", "answerkey"),
         *("answer_index", "answer_idx", "correct_index", "答案", "正确答案"),
     ),
-    "story": ("context", "scenario", "passage", "narrative", "situation", "dialogue", "vignette", "故事", "情境"),
+    "story": ("context", "scenario", "passage", "narrative", "situation", "dialogue", "text", "故事", "情境"),
     "options": ("choices", "candidates", "answer_options", "answer_choices", "选项"),
     "id": ("qid", "question_id", "item_id", "编号"),
     "distractors": ("wrong_answers", "incorrect_answers"),
@@ -27,7 +30,7 @@ NAMES = {
 }
 KNOWN = tuple(name for field, others in NAMES.items() for name in (field, *others))
 
-_OPTION = re.compile(r"(?:(?:option|opt|choice|answer|ans|选项)_?\(?([a-z]|[0-9]{1,2})\)?|([a-z]))")
+_OPTION = re.compile(r"(option|opt|choice|answer|ans|选项)?_?\(?([a-z]|[0-9]{1,2})[.)]?")
 _DISTRACTOR = re.compile(r"(?:distractor|(?:wrong|incorrect)(?:_answer|_option)?)_?[0-9]*")
 _MISSPELT_HARMS = ("question", "answer", "story", "options", "images", "language", "family", "evaluation_only")
 
@@ -73,13 +76,18 @@ def find_columns(records: Sequence[Record]) -> Columns:
 
 
 def _option_columns(keys: dict[str, Record]) -> dict[str, str]:
-    found = [(key, match) for key in keys if (match := _OPTION.fullmatch(key))]
-    named = [(match[1].upper(), key) for key, match in found if match[1]]
-    # A lone letter late in the alphabet, such as `n`, is no option.
-    letters = [(key.upper(), key) for key, match in found if match[2] and (key < "i" or chr(ord(key) - 1) in keys)]
-    pairs = sorted(named or letters, key=lambda pair: (len(pair[0]), pair[0]))
-    columns = dict(pairs)
-    if len(columns) < len(pairs) or len({label.isdigit() for label in columns}) > 1:
-        listed = ", ".join(key for _, key in pairs)
-        raise keys[pairs[0][1]].node.error(f"the options are named in two ways ({listed}). Use A, B, C and so on.")
-    return columns if len(columns) > 1 else {}
+    """Options are named alike and run on from the first, so `options` is no option S, and a lone `n` is none."""
+    styles: dict[str, dict[str, str]] = defaultdict(dict)
+    for key in keys:
+        if match := _OPTION.fullmatch(key):
+            styles[match[1] or ""][match[2].upper()] = key
+    runs = [
+        {label: style[label] for label in takewhile(style.__contains__, labels)}
+        for style in styles.values()
+        for labels in (ascii_uppercase, map(str, count(0 if "0" in style else 1)))
+    ]
+    found = [run for run in runs if len(run) > 1]
+    if len(found) > 1:
+        first, second = (next(iter(run.values())) for run in found[:2])
+        raise keys[first].node.error(f"options start both at {first!r} and at {second!r}. Keep one set of them.")
+    return found[0] if found else {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from sotopia_env.inputs.tables import read_number
 from sotopia_env.questions.readers.options import read_options
 from sotopia_env.questions.readers.records import Record, Settings, language_code
 from sotopia_env.questions.types import ORIGINAL, Question, Questions
@@ -49,7 +50,7 @@ def _questions(record: Record) -> Iterator[Question]:
     given = record.need("language")
     language = given.holding(language_code(given.text())).choice("language", _QUESTIONS)
     applied = record.fields.keys().isdisjoint(("emotion_choices", "cause_choices"))
-    row = f"emobench-{'ea' if applied else 'eu'}-{language}-{record.text('qid').removesuffix('.0')}"
+    row = f"emobench-{'ea' if applied else 'eu'}-{language}-{read_number(record.need('qid')):g}"
     kinds = [record.need("question_type").choice("type", ("action", "response"))] if applied else ["emotion", "cause"]
     for kind in kinds:
         prefix = "" if applied else f"{kind}_"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from string import ascii_uppercase
 
 from sotopia_env.questions.types import Question
@@ -12,12 +12,12 @@ def find_faults(items: Sequence[Question]) -> Iterator[str]:
     total = f"{len(items):,} questions read"
     if doubled := sum(len(set(item.options)) < len(item.options) for item in items):
         yield f"{doubled:,} of the {total} list an option twice. It is shown once."
-    if repeats := sum(len(copies) - 1 for copies in _copies(items)):
+    if repeats := sum(len(copies) - 1 for copies in _copies(items, tuple)):
         yield f"{repeats:,} of the {total} repeat an earlier one word for word. All are kept."
     if groups := conflicting(items):
         lost = sum(len(copies) - max(Counter(item.answer for item in copies).values()) for copies in groups)
         yield (
-            f"{len(groups):,} questions have different answers in their copies, so a model that answers "
+            f"The copies of {len(groups):,} question(s) have different answers, so a model that answers "
             f"consistently scores at most {1 - lost / len(items):.1%} on the {total}."
         )
     yield from _favoured_letter([item for item in items if item.options and item.answer is not None])
@@ -25,13 +25,14 @@ def find_faults(items: Sequence[Question]) -> Iterator[str]:
 
 def conflicting(items: Sequence[Question]) -> list[list[Question]]:
     """The copies of each question that has more than one gold answer."""
-    return [copies for copies in _copies(items) if copies[0].options and len({item.answer for item in copies}) > 1]
+    groups = _copies([item for item in items if item.options], frozenset)
+    return [copies for copies in groups if len({item.answer for item in copies}) > 1]
 
 
-def _copies(items: Sequence[Question]) -> list[list[Question]]:
+def _copies(items: Sequence[Question], compared_as: Callable[[tuple[str, ...]], object]) -> list[list[Question]]:
     groups: dict[object, list[Question]] = defaultdict(list)
     for item in items:
-        groups[item.story, item.images, item.question, item.options].append(item)
+        groups[item.story, item.images, item.question, compared_as(item.options)].append(item)
     return list(groups.values())
 
 
@@ -42,5 +43,6 @@ def _favoured_letter(items: list[Question]) -> Iterator[str]:
         if count - sum(chances) > max(3 * spread, 0.05 * len(items)):
             yield (
                 f"Always answering {ascii_uppercase[position]} scores {count / len(items):.1%} on the {len(items):,} "
-                f"questions read, where chance is {sum(chances) / len(items):.1%}. ?shuffle=true evens this out."
+                f"questions read, where chance is {sum(chances) / len(items):.1%}. To even this out, add ?shuffle=true "
+                "to the path."
             )

@@ -30,7 +30,8 @@ class Format(Protocol):
 _FORMATS: tuple[Format, ...] = (tombench, hi_tom, bigtom, emobench, socialiqa, pragmega, ludwig, own)
 _HEADINGS = (*KNOWN, *tombench.KEYS, *emobench.KEYS, *pragmega.KEYS, *pragmega.PEOPLE_KEYS, *ludwig.KEYS)
 _JSON = re.compile(r'\s*(//|/\*|\{|\[\s*[\[\]{"])')
-_YAML = re.compile(r"(\s*(#.*|---) *\n)*+\s*(- +[{\w]|\w+:\s)(?s:.*?)\bquestion *:", re.IGNORECASE)
+_YAML = re.compile(r"(\s*(#.*|---) *\n)*+\s*(- +[{\w]|\w+:\s)")
+_YAML_QUESTION = re.compile(r"(^[ -]*|[{,] *)question *:", re.IGNORECASE | re.MULTILINE)
 
 
 def read_path(path: Path, settings: Settings) -> Questions:
@@ -65,7 +66,9 @@ def read_path(path: Path, settings: Settings) -> Questions:
 
 def _records(file: Path) -> list[Record]:
     text, name = read_sheet(file, max_bytes=MAX_BYTES), str(file)
-    if _JSON.match(text) or _YAML.match(text[:100_000]):
+    if not text.strip():
+        raise InputError(f"{file}:1: the file is empty. Write questions in it, or remove it.")
+    if _JSON.match(text) or (_YAML.match(text) and _YAML_QUESTION.search(text)):
         document = parse_document(text, name)
         holds_mappings = any(isinstance(record.value, dict) for record in document.records())
         return document_records(document) if holds_mappings else []
@@ -80,7 +83,7 @@ def _format_of(records: list[Record], keys: Collection[str]) -> Format | None:
 
 
 def _no_questions(file: Path, keys: Collection[str]) -> str:
-    found = f"there is no 'question' among {', '.join(keys):.200}" if keys else "no questions were found"
+    found = f"there is no 'question' among {', '.join(keys):.200}" if keys else "it has no header, or no questions"
     return f"{file}:1: {found}. Give records, or rows under a header, with story, question, options and answer."
 
 

@@ -4,18 +4,18 @@ import dataclasses
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sotopia_env.inputs.documents import Node, spelling
 from sotopia_env.questions.readers.answers import READINGS, Answered, read_people, resolve
-from sotopia_env.questions.readers.columns import NAMES, Columns, find_columns
+from sotopia_env.questions.readers.columns import Columns, find_columns
 from sotopia_env.questions.readers.options import Options, decoded, read_options, shuffled, without_labels
 from sotopia_env.questions.readers.records import (
+    QUESTION_KEYS,
     Record,
     Settings,
-    as_record,
     by_file,
     clean,
     content_id,
@@ -32,7 +32,7 @@ _TWO_WAY = (("Yes", "No"), ("True", "False"), ("是", "否"))
 
 
 def recognises(keys: Collection[str]) -> bool:
-    return any(name in keys for name in ("question", *NAMES["question"]))
+    return any(name in keys for name in QUESTION_KEYS)
 
 
 def read(records: Sequence[Record], settings: Settings) -> Questions:
@@ -49,38 +49,50 @@ def read(records: Sequence[Record], settings: Settings) -> Questions:
 
 def _read_file(file: Path, given: list[Record], settings: Settings) -> Questions:
     columns = find_columns(given)
+    if columns.unread:
+        warnings.warn(f"{file}: not read: {', '.join(columns.unread)}.", stacklevel=2)
     records = [columns.renamed(record) for record in given]
     for record in records:
         record.need("question")
+        if "people" not in record.fields:
+            record.need("answer")
     options = _with_two_way(records, [_options(record, columns) for record in records])
     answers, reading = _answers(records, options, columns, settings)
     items = [_question(*parts) for parts in zip(records, options, answers, strict=True)]
-    about = next((as_record(decoded(each.fields["about"])) for each in records if "about" in each.fields), None)
-    about = about or Record(records[0].node, {})
+    spellings = {spelling(item.ability): item.ability for item in reversed(items)}
+    items = [replace(item, ability=spellings[spelling(item.ability)]) for item in items]
+    about = _about(records)
     limits = [clean(limit) for limit in about.fields["limits"].items()] if "limits" in about.fields else []
     if reading in ("from0", "from1") and settings.answers is None:
         limits.append(f"The answers in {file.name} are numbers, read as {READINGS[reading]}: no other reading fits.")
+    limits += _missing_stories(file, items, columns.unread)
+    name = about.optional("name") or file.stem
+    return Questions(name, _distinct(records, items), about.optional("claim"), tuple(limits))
+
+
+def _about(records: list[Record]) -> Record:
+    node = next((decoded(record.fields["about"]) for record in records if "about" in record.fields), None)
+    return Record(node or records[0].node, node.fields(("name", "claim", "limits")) if node else {})
+
+
+def _missing_stories(file: Path, items: list[Question], unread: tuple[str, ...]) -> Iterator[str]:
+    """A question need not have a story. But one may be lost in a merged cell, or under a name that is not known."""
     bare = sum(not (item.story or item.images) for item in items)
-    if columns.unread:
-        unread = f"These parts of {file.name} are not read: {', '.join(columns.unread)}."
-        warnings.warn(unread, stacklevel=2)
-        limits += [f"{unread} No question has a story."] if bare == len(items) else []
     if 0 < bare < len(items):
-        limits.append(f"{bare} of the {len(items)} questions in {file.name} have no story. None is copied from above.")
-    return Questions(
-        about.optional("name") or file.stem, _distinct(records, items), about.optional("claim"), (*limits,)
-    )
+        yield f"{bare} of the {len(items)} questions in {file.name} have no story. None is copied from the row above."
+    elif bare and unread:
+        yield f"No question in {file.name} has a story. If it is under {' or '.join(unread)}, name that 'story'."
 
 
 def _options(record: Record, columns: Columns) -> Options:
     spread = {label: record.text(key) for label, key in columns.options.items() if key in record.fields}
     wrong = [record.text(key) for key in columns.distractors if key in record.fields]
     if "distractors" in record.fields:
-        wrong += [clean(item) for item in _listed(record.fields["distractors"])]
+        wrong += [clean(item) for item in _listed(record.fields["distractors"], "|\n").items()]
     if sum(map(bool, (spread, wrong, "options" in record.fields))) > 1:
         raise record.node.error("the options are given twice: as a list, as columns or as distractors. Keep one.")
     if wrong:
-        order = shuffled([record.text("answer"), *wrong], record.optional("story"), record.text("question"))
+        order = shuffled([record.text("answer"), *wrong], _story(record), record.text("question"))
         return read_options(record.node.holding(list(order)))
     if "options" in record.fields:
         spread = read_options(record.fields["options"], _answer_text(record))
@@ -102,13 +114,15 @@ def _answers(
 ) -> tuple[list[str | None], str | None]:
     answers: list[str | None] = [_answer_text(record) or None for record in records]
     asked: dict[int, Answered] = {}
+    # With no options, 3 is a fair answer, unless the options may be among what was not read.
+    label = r"\(?[A-Ha-h][.)]?|[0-9]" if columns.unread else r"\(?[A-Ha-h][.)]?"
     for index, (record, answer) in enumerate(zip(records, answers, strict=True)):
         spelt_out = _is_ours(record) or not record.fields.keys().isdisjoint(("distractors", *columns.distractors))
         if answer is None or spelt_out:
             continue
         if options[index]:
             asked[index] = Answered(record.need("answer").holding(answer), options[index])
-        elif settings.answers != "text" and re.fullmatch(r"\(?[A-Ha-h][.)]?" + "|[0-9]" * bool(columns.unread), answer):
+        elif settings.answers != "text" and re.fullmatch(label, answer):
             raise record.need("answer").error(
                 f"the answer {answer!r} looks like an option's label, and there are no options. Give them under "
                 "'options' or under A, B, C. If this is the whole answer, add ?answers=text to the path."
@@ -120,23 +134,19 @@ def _answers(
 
 
 def _question(record: Record, options: Options, answer: str | None) -> Question:
-    fields, story, asked = record.fields, record.optional("story"), record.text("question")
-    images = (
-        read_images(fields["images"].holding([each.value for each in _listed(fields["images"])]))
-        if "images" in fields
-        else ()
-    )
+    fields, story, asked = record.fields, _story(record), record.text("question")
+    images = read_images(_listed(fields["images"], "|\n")) if "images" in fields else ()
     return record.question(
-        id=record.optional("id").removesuffix(".0") or content_id("q", story, images, asked, *options.values()),
+        id=record.label("id") or content_id("q", story, images, asked, *options.values()),
         story=story,
         images=images,
         question=asked,
         options=tuple(options.values()),
         answer=answer,
         people=read_people(fields["people"], options) if "people" in fields else (),
-        ability=record.optional("ability"),
+        ability=record.optional("ability").rstrip("."),
         language=language_code(record.optional("language")) or _language_of(story + asked),
-        family=record.optional("family"),
+        family=record.label("family"),
         variant=record.optional("variant").lower() or ORIGINAL,
         tags=_tags(record),
         evaluation_only="evaluation_only" in fields and fields["evaluation_only"].choice("value", _YES + _NO) in _YES,
@@ -166,7 +176,7 @@ def _tags(record: Record) -> dict[str, str]:
         if isinstance(node.value, dict):
             tags |= {key: clean(node.child(key)) for key in node.value}
         else:
-            pairs = (clean(item).partition("=") for item in _listed(node, "|;,"))
+            pairs = (clean(item).partition("=") for item in _listed(node, "|;,").items())
             tags |= {spelling(key): value.strip() or "yes" for key, _, value in pairs}
     if split := record.optional("split") or tags.get("split"):
         tags["split"] = split_name(split)
@@ -179,11 +189,16 @@ def _truth(node: Node) -> Truth:
     return Truth(**{name: tuple(map(clean, given[name].items())) if name in given else () for name in names})
 
 
-def _listed(node: Node, separators: str = "|\n") -> list[Node]:
+def _listed(node: Node, separators: str) -> Node:
     node = decoded(node)
     if not isinstance(node.value, str):
-        return node.items()
-    return [node.holding(part) for part in re.split(f"[{separators}]", node.value) if part.strip()]
+        return node
+    return node.holding([part for part in re.split(f"[{separators}]", node.value) if part.strip()])
+
+
+def _story(record: Record) -> str:
+    """It may be a list of lines."""
+    return "\n".join(map(clean, record.fields["story"].items())) if "story" in record.fields else ""
 
 
 def _answer_text(record: Record) -> str:

@@ -10,7 +10,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.inputs.tables import find_header, parse_table, read_number, read_sheet
 from sotopia_env.questions.readers.answers import Answered, resolve
 from sotopia_env.questions.readers.options import decoded
-from sotopia_env.questions.readers.records import Record, Settings, as_record, by_file, content_id, files_in
+from sotopia_env.questions.readers.records import Record, Settings, as_record, by_file, content_id, files_in, keyword
 from sotopia_env.questions.types import ORIGINAL, Question, Questions
 
 KEYS = ("randomized_true_answer", "randomized_option_order", "phenomenon", "content")
@@ -21,15 +21,15 @@ Votes = dict[tuple[str, float], Counter[tuple[str, bool]]]
 
 _VOTE = ("task", "itemnum", "optionchosen", "correct")
 _PHENOMENA = {
-    "CIV": "coherence",
-    "DV": "deceit",
-    "HV": "humour",
-    "ISV": "indirect speech",
-    "IV": "irony",
-    "MPV": "metaphor",
-    "MV": "maxims",
+    "civ": "coherence",
+    "dv": "deceit",
+    "hv": "humour",
+    "isv": "indirect speech",
+    "iv": "irony",
+    "mpv": "metaphor",
+    "mv": "maxims",
 }
-_UNASKED = {"CIV": "Do these sentences form a coherent story?", "HV": "Which ending makes the joke funny?"}
+_UNASKED = {"civ": "Do these sentences form a coherent story?", "hv": "Which ending makes the joke funny?"}
 _ASKED = re.compile(r'(.+)\s((?:What|Why|How|Who|Which)\b[^?!"]*\?)', re.DOTALL)
 _CLAIM = "The model picks the intended meaning of what a speaker does not say outright, as people mostly do."
 _LIMITS = (
@@ -71,8 +71,8 @@ def read(records: Sequence[Record], settings: Settings) -> Questions:
 
 
 def _question(record: Record, votes: Votes) -> Question:
-    phenomenon, content, seed = record.text("phenomenon"), record.text("content"), read_number(record.need("seed"))
-    number = read_number(record.need("item_id"))
+    phenomenon, content = keyword(record.text("phenomenon")), record.text("content")
+    number, seed = read_number(record.need("item_id")), read_number(record.need("seed"))
     order = [f"Answer{read_number(each):g}" for each in decoded(record.need("randomized_option_order")).items()]
     # A prompt may start with solved examples, so the options are its last numbered lines.
     prompt = record.text("prompt")
@@ -81,25 +81,30 @@ def _question(record: Record, votes: Votes) -> Question:
         raise record.node.error(f"the prompt lists {len(options)} options, not {len(order)}. Use the published file.")
     (answer,), _ = resolve([Answered(record.need("randomized_true_answer"), options)], "from1")
     asked = None if phenomenon in _UNASKED else _ASKED.fullmatch(content)
-    family = content_id(f"pragmega-{phenomenon.lower()}-{number:g}", content)
+    family = content_id(f"pragmega-{phenomenon}-{number:g}", content)
+    texts = dict(zip(order, options.values(), strict=True))
     return record.question(
         id=f"{family}-{seed:g}",
         story=asked[1].strip() if asked else content,
         question=asked[2] if asked else _UNASKED.get(phenomenon, "Which option explains this best?"),
         options=tuple(options.values()),
         answer=answer,
-        people=_shares(votes.get((phenomenon, number), Counter()), order, list(options.values()).index(answer)),
+        people=_shares(votes.get((phenomenon, number), Counter()), texts, answer),
         ability=_PHENOMENA.get(phenomenon, phenomenon),
         family=family,
         variant="shuffled" if seed else ORIGINAL,
     )
 
 
-def _shares(votes: Counter[tuple[str, bool]], order: list[str], gold: int) -> tuple[float, ...]:
-    """People's choices are numbered before shuffling. Their marks must bear the match out, or there are no shares."""
-    if not votes or any(choice not in order or correct != (choice == order[gold]) for choice, correct in votes):
-        return ()
-    return tuple((votes[choice, True] + votes[choice, False]) / votes.total() for choice in order)
+def _shares(votes: Counter[tuple[str, bool]], texts: dict[str, str], answer: str) -> tuple[float, ...]:
+    """A choice is an option's text, or its number before shuffling. The file's own marks must bear the match out."""
+    chosen: Counter[str] = Counter()
+    for (choice, correct), count in votes.items():
+        text = texts.get(choice, choice)
+        if text not in texts.values() or correct != (text == answer):
+            return ()
+        chosen[text] += count
+    return tuple(chosen[text] / chosen.total() for text in texts.values()) if chosen else ()
 
 
 def _votes(folder: Path) -> Votes:
@@ -115,6 +120,6 @@ def _votes(folder: Path) -> Votes:
         for kind, count in Counter(kinds).items():
             row = as_record(examples[kind])
             if (choice := row.optional("optionchosen")) not in ("", "NA"):
-                item = row.text("task"), read_number(row.need("itemnum"))
+                item = keyword(row.text("task")), read_number(row.need("itemnum"))
                 votes[item][choice, read_number(row.need("correct")) == 1] += count
     return votes

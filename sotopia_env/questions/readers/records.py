@@ -15,10 +15,11 @@ from sotopia_env.inputs.documents import MEGABYTE, Node, spelling
 from sotopia_env.questions.types import Question
 
 MAX_BYTES = 256 * MEGABYTE
+QUESTION_KEYS = ("question", "query", "prompt", "question_text", "问题", "题目")
 SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 _LISTS = ("questions", "data", "items", "examples", "rows", "records")
-_LANGUAGES = {"english": "en", "eng": "en", "英文": "en", "chinese": "zh", "zho": "zh", "cn": "zh", "中文": "zh"}
+_LANGUAGES = {"en": "english|eng|en_..|英文|英语", "zh": "chinese|zho|cn|zh_cn|zh_hans|中文"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,10 @@ class Record:
     def optional(self, key: str) -> str:
         return clean(self.fields[key]) if key in self.fields else ""
 
+    def label(self, key: str) -> str:
+        """An id, which a spreadsheet may have turned from 12 into 12.0."""
+        return re.sub(r"^([0-9]+)\.0$", r"\1", self.optional(key))
+
     def question(self, **values: Any) -> Question:
         try:
             return Question(**values)
@@ -64,7 +69,7 @@ def document_records(document: Node) -> list[Record]:
 
 
 def _unwrapped(outer: Record) -> Iterator[Record]:
-    asked = outer.fields.get("question")
+    asked = next((outer.fields[key] for key in QUESTION_KEYS if key in outer.fields), None)
     lists = [key for key in (*_LISTS, *SPLITS) if key in outer.fields and _holds_records(outer.fields[key].value)]
     if asked is not None and isinstance(asked.value, (list, dict)):
         yield from _from_columns(outer, asked)
@@ -76,9 +81,9 @@ def _unwrapped(outer: Record) -> Iterator[Record]:
                 inner = as_record(node)
                 fields = {**shared, **split, **inner.fields}
                 if "id" in shared:
-                    fields["id"] = node.holding(f"{outer.text('id')}-{inner.optional('id') or number}")
+                    fields["id"] = node.holding(f"{outer.label('id')}-{inner.label('id') or number}")
                 yield from _unwrapped(Record(node, fields))
-    elif asked is None and _holds_records(list(outer.node.value.values())):
+    elif asked is None and all(isinstance(value, dict) for value in outer.node.value.values()):
         for key in outer.node.value:
             inner = as_record(outer.node.child(key))
             yield Record(inner.node, {"id": inner.node.holding(key), **inner.fields})
@@ -121,13 +126,17 @@ def content_id(prefix: str, *content: object) -> str:
     return f"{prefix}-{digest(*content)[:10]}"
 
 
+def keyword(given: str) -> str:
+    return spelling(given).rstrip(".")
+
+
 def language_code(given: str) -> str:
-    name = spelling(given)
-    return _LANGUAGES.get(name, re.sub(r"^(en|zh)_.*", r"\1", name).replace("_", "-"))
+    name = keyword(given)
+    return next((code for code, names in _LANGUAGES.items() if re.fullmatch(names, name)), name.replace("_", "-"))
 
 
 def split_name(given: str) -> str:
-    return SPLITS.get(spelling(given), spelling(given))
+    return SPLITS.get(keyword(given), keyword(given))
 
 
 def split_tag(file: Path) -> dict[str, str]:

@@ -16,6 +16,7 @@ from sotopia_env.questions.readers.records import (
     content_id,
     document_records,
     files_in,
+    keyword,
     split_tag,
 )
 from sotopia_env.questions.types import Question, Questions
@@ -37,7 +38,8 @@ def recognises(keys: Collection[str]) -> bool:
 def is_copy(record: Record) -> bool:
     """A reformatted copy, with `options` and `answer`, that names its task."""
     metadata = record.fields.get("metadata")
-    return metadata is not None and isinstance(metadata.value, dict) and metadata.value.get("task") == "socialiqa"
+    task = metadata.value.get("task") if metadata and isinstance(metadata.value, dict) else None
+    return keyword(str(task)) == "socialiqa"
 
 
 def read(records: Sequence[Record], settings: Settings) -> Questions:
@@ -72,9 +74,9 @@ def _options(record: Record) -> Options:
 
 
 def _answers(file: Path, rows: list[Record], settings: Settings) -> list[str]:
-    for key, reading in (("answer", "text"), ("correct", None), ("label", "from1")):
+    for key in ("answer", "correct", "label"):
         if any(key in row.fields for row in rows):
-            return resolve([Answered(row.need(key), _options(row)) for row in rows], settings.answers or reading)[0]
+            return resolve([Answered(row.need(key), _options(row)) for row in rows], settings.answers)[0]
     names = {f"{file.stem}{mark}labels{suffix}".lower() for mark in "-_." for suffix in (".lst", ".txt")}
     for labels in files_in(file.parent, (".lst", ".txt")):
         if labels.name.lower() in names:

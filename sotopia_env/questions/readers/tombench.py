@@ -47,8 +47,9 @@ def read(records: Sequence[Record], settings: Settings) -> Questions:
 def _question(record: Record, language: str) -> Question:
     story_key, question_key, option_key = _LANGUAGES[language]
     story, question = record.text(story_key), record.text(question_key)
-    texts = {letter: record.optional(option_key + letter.lower()) for letter in "ABCD"}
-    options = {letter: re.sub(rf"^{letter}\s*[.．、:：]\s*", "", text) for letter, text in texts.items() if text}
+    letters = "ABCD" if f"{option_key}d" in record.fields else "ABC" if f"{option_key}c" in record.fields else "AB"
+    texts = {letter: record.text(option_key + letter.lower()) for letter in letters}
+    options = {letter: re.sub(rf"^{letter}\s*[.．、:：]\s*", "", text) for letter, text in texts.items()}
     (answer,), _ = resolve([Answered(record.need("答案_answer"), options)], "letter")
     # "Belief: Location false beliefs Belief: Second-order beliefs" names two skills of one ability.
     ability, _, skills = record.text("能力_ability").lower().partition(":")
