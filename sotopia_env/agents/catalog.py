@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from sotopia_env.agents import human, llm, user
+from sotopia_env.agents.reseed import reseeded
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
@@ -32,9 +33,12 @@ def load_agent(given: AgentLike) -> Agent:
     name, settings = expand(given)
     label = settings.pop("label", without_incidentals(given))
     prefix = prefix_of(name)
+    seed = None if prefix == "py" else settings.pop("seed", None)  # a user's policy may have a setting of this name
     load = plugins("agents")[prefix].load() if prefix else human.load if name.lower() == "human" else llm.load
     try:
         agent: Agent = load(name, settings)
+        if seed is not None:
+            agent = reseeded(agent, seed, name.rpartition("@")[2])
     except InputError as error:
         if preset := preset_file(given):
             raise InputError(f"{preset}: {error}") from None

@@ -14,6 +14,7 @@ from numbers import Number
 from pathlib import Path, PurePath
 from typing import Any
 
+from sotopia_env.agents.reseed import reseeded
 from sotopia_env.agents.threads import in_thread
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.action import as_action
@@ -68,6 +69,9 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
     target = load_python(reference)
     if not callable(target):
         raise InputError(f"{name} is a {type(target).__name__}. Name a function or class that takes an observation.")
+    if "seed" in settings and "seed" not in inspect.signature(target).parameters:
+        others = {key: value for key, value in settings.items() if key != "seed"}
+        return reseeded(load(name, others), settings["seed"], name)
     user = UserPolicy(target, reference, read_settings(target, settings, name) if settings else {})
     try:
         inspect.signature(target).bind(*(() if inspect.isclass(target) else ({},)), **user.settings)

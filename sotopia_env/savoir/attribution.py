@@ -4,7 +4,7 @@ import asyncio
 import math
 import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,22 @@ class Crediting:
     rater: Rater | None = None
     same_judge: bool = True
     """Whether an episode's recorded scores are on the rollouts' scale, and so can stand for its whole history."""
+    by_label: bool = False
+    """Whether the rollouts' agents are a tournament's players, which each episode seats in its own way."""
+
+    def seated(self, episode: Episode) -> "Crediting":
+        if not self.by_label:
+            return self
+        agents = {seat: self.rollouts.agents[label] for seat, label in episode.agents.items()}
+        lineup = tuple(episode.agents.values())
+        return self._seatings.setdefault(
+            lineup, replace(self, rollouts=replace(self.rollouts, agents=agents), by_label=False)
+        )
+
+    @cached_property
+    def _seatings(self) -> dict[tuple[str, ...], "Crediting"]:
+        """Kept, so that identities are worked out once and a cluster is sent each seating once."""
+        return {}
 
     @cached_property
     def players(self) -> dict[str, Any]:
@@ -61,6 +77,7 @@ class Attribution:
     """`do` carries out a job: through a run's store, or at once."""
 
     def __init__(self, episode: Episode, crediting: Crediting, do: Do) -> None:
+        crediting = crediting.seated(episode)
         self.episode, self.crediting, self._do = episode, crediting, do
         self.weights = crediting.weights(episode)
         self.errors: list[str] = []

@@ -14,7 +14,7 @@ from sotopia_env.judges.dimensions import Dimension
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import load_model
 from sotopia_env.runs.options import Options
-from sotopia_env.runs.records import Folder, run_settings, stored_episodes
+from sotopia_env.runs.records import ROSTER, Folder, run_settings, stored_episodes
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import differences, record_versions
 from sotopia_env.runs.store import Job, Result, Store
@@ -119,7 +119,10 @@ def _crediting(
     rater: str | None,
 ) -> Crediting:
     players: dict[str, Agent] = {}
-    if method.name in WITH_ROLLOUTS:
+    by_label = method.name in WITH_ROLLOUTS and not agents and store.note(ROSTER) is not None
+    if by_label:
+        players = _entrants(store)
+    elif method.name in WITH_ROLLOUTS:
         players = seat_agents(agents, seats) if agents else _own_agents(store, seats)
     scorer, given = None, as_judge(judge)
     if has_open or set(method.weights or ()) - {"points", REWARD}:
@@ -135,26 +138,31 @@ def _crediting(
     if method.name in NEED_RATINGS and not rater:
         raise InputError(f"the method {method.name!r} needs a model to rate utterances. Name one with --rater.")
     same_judge = given is None or not any(differences(run_settings(store).get("judge"), given.identity()))
-    return Crediting(method, Rollouts(players, scorer), Rater(load_model(rater)) if rater else None, same_judge)
+    rated_by = Rater(load_model(rater)) if rater else None
+    return Crediting(method, Rollouts(players, scorer), rated_by, same_judge, by_label)
 
 
 def _own_agents(store: Store, seats: Sequence[str]) -> dict[str, Agent]:
     specs, settings = store.note("agents") or {}, run_settings(store)
     while "source" in settings:  # a run that was judged again
         settings = settings["source"]
-    agents = {}
-    for seat in seats:
-        recorded = settings.get("agents", {}).get(seat, {})
-        if not specs.get(seat) or recorded.get("policy") == "human":
-            raise InputError(
-                f"{store.folder} does not name a policy that can play {seat} again. Name one with --agent."
-            )
-        agent = agents[seat] = load_agent(specs[seat])
-        for change in differences(recorded, {"label": agent.label, **agent.identity()}):
-            raise InputError(
-                f"{specs[seat]} has changed since the run: {change}. Name the rollouts' policy with --agent."
-            )
-    return agents
+    return {seat: _again(store, seat, specs.get(seat), settings.get("agents", {}).get(seat, {})) for seat in seats}
+
+
+def _entrants(store: Store) -> dict[str, Agent]:
+    """By label, the players of a tournament's complete episodes."""
+    roster = store.note(ROSTER)
+    played = {label for episode, _ in _complete(store, None) for label in episode.agents.values()}
+    return {label: _again(store, label, roster[label]["spec"], roster[label]["identity"]) for label in sorted(played)}
+
+
+def _again(store: Store, who: str, spec: str | None, recorded: dict[str, Any]) -> Agent:
+    if not spec or recorded.get("policy") == "human":
+        raise InputError(f"{store.folder} does not name a policy that can play {who} again. Name one with --agent.")
+    agent = load_agent(spec)
+    for change in differences(recorded, {"label": recorded.get("label"), **agent.identity()}):
+        raise InputError(f"{spec} has changed since the run: {change}. Name the rollouts' policy with --agent.")
+    return agent
 
 
 def _own_judge(store: Store) -> Judge | None:

@@ -21,7 +21,7 @@ def bradley_terry(wins: Floats) -> tuple[Floats, Floats | None]:
         total = total + (1 - np.eye(len(total))) / 2
     shares = total / total.sum()
     # Only differences are identified, so the squared sum pins the level and moves nothing else.
-    strengths: Floats = minimize(
+    strengths: Floats = minimize(  # type: ignore[no-untyped-call]
         lambda at: at.sum() ** 2 / 2 - (shares * log_expit(at[:, None] - at)).sum(),
         np.zeros(len(total)),
         jac=lambda at: at.sum() - _surplus(shares, at),
@@ -36,7 +36,7 @@ def bradley_terry(wins: Floats) -> tuple[Floats, Floats | None]:
 
 
 def _chances(strengths: Floats) -> Floats:
-    return (1 + np.tanh((strengths[:, None] - strengths) / 2)) / 2
+    return np.asarray((1 + np.tanh((strengths[:, None] - strengths) / 2)) / 2)
 
 
 def _surplus(wins: Floats, strengths: Floats) -> Floats:
@@ -47,4 +47,4 @@ def _surplus(wins: Floats, strengths: Floats) -> Floats:
 def _information(wins: Floats, strengths: Floats) -> Floats:
     chances = _chances(strengths)
     weights = (wins + wins.T) * chances * chances.T
-    return np.diag(weights.sum(axis=1)) - weights
+    return np.asarray(np.diag(weights.sum(axis=1)) - weights)

@@ -1,5 +1,7 @@
 """The equilibrium mix of a payoff matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from sotopia_env.stats.strata import Floats
@@ -17,19 +19,20 @@ def equilibrium(payoffs: Floats) -> Floats:
 
 def _best_paying(payoffs: Floats) -> Floats:
     """A mixed-integer program over the mix, whether each player is in it, and the payoff of those who are."""
-    from scipy.optimize import Bounds, LinearConstraint, milp
+    import scipy.optimize
 
+    optimize: Any = scipy.optimize
     size = len(payoffs)
     scaled = (payoffs - payoffs.min()) / (np.ptp(payoffs) or 1)
     eye, ones = np.eye(size), np.ones((size, 1))
-    none_earns_more = LinearConstraint(np.hstack([scaled, 0 * eye, -ones]), ub=0)
-    members_earn_as_much = LinearConstraint(np.hstack([-scaled, eye, ones]), ub=1)
-    only_members_play = LinearConstraint(np.hstack([eye, -eye, 0 * ones]), ub=0)
-    shares_sum_to_one = LinearConstraint([1] * size + [0] * (size + 1), lb=1, ub=1)
-    found = milp(
+    none_earns_more = np.hstack([scaled, 0 * eye, -ones]), -np.inf, 0
+    members_earn_as_much = np.hstack([-scaled, eye, ones]), -np.inf, 1
+    only_members_play = np.hstack([eye, -eye, 0 * ones]), -np.inf, 0
+    shares_sum_to_one = [1] * size + [0] * (size + 1), 1, 1
+    found = optimize.milp(
         [0] * 2 * size + [-1],
         integrality=[0] * size + [1] * size + [0],
-        bounds=Bounds(0, 1),
+        bounds=(0, 1),
         constraints=[none_earns_more, members_earn_as_much, only_members_play, shares_sum_to_one],
         options={"presolve": False, "mip_rel_gap": 0},
     )

@@ -30,9 +30,9 @@ class Mean:
 
 
 def stratified_mean(values: Floats, clusters: NDArray[np.intp]) -> Mean | None:
-    """The mean of the rows' means, where `clusters` numbers the columns. NaN is missing, and an empty row is no stratum.
+    """The mean of the rows' means, where `clusters` numbers the columns. NaN is missing, and an empty row is skipped.
 
-    With nothing missing, the error is the usual cluster-robust one (CR1). The thinnest row sets the degrees of freedom.
+    With nothing missing, the error is the usual clustered one (CR1). The thinnest row sets the degrees of freedom.
     """
     rows = [(row[known], clusters[known]) for row in values if (known := ~np.isnan(row)).any()]
     if not rows:

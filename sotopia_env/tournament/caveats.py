@@ -36,9 +36,8 @@ def _gaps(matched: Matched, summary: Mapping[str, Any], caused: Counter[str]) ->
         )
     if unrated := [each["agent"] for each in summary["standings"] if each["rating"] is None]:
         yield f"Too few scores for a rating: {', '.join(unrated)}."
-    met = matched.counted.any(axis=(0, 2))
-    if met.any() and not met.all():
-        unmet = (label for label, counts in zip(schedule.partners, met, strict=True) if not counts)
+    unmet = [label for column, label in enumerate(schedule.partners) if not matched.counted[:, column].any()]
+    if unmet and matched.rated:
         yield f"No rating includes play against: {', '.join(unmet)}."
 
 

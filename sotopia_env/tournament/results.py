@@ -81,6 +81,6 @@ def _shared(scored: Mask, ends: NDArray[np.intp]) -> Mask:
         shared: Mask = (scored | ~due).all(axis=0) & due
         usable = shared[due.any(axis=(1, 2))].any(axis=2).all(axis=0)
         if usable.any():
-            return shared & usable[:, None]
+            return shared & np.expand_dims(usable, 1)
         due[weakest] = False
     return np.zeros_like(scored)

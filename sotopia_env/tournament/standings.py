@@ -162,9 +162,9 @@ def _best_first(standings: list[Standing], comparisons: Sequence[Comparison]) ->
     """By rating, but for entrants that stopped at different rounds, where the comparison of like with like decides."""
     ahead = {(each["agent"], each["other"]) for each in comparisons if each["told_apart"]}
 
-    def order(one: Standing, other: Standing) -> float:
+    def order(one: Standing, other: Standing) -> int:
         pair = one["agent"], other["agent"]
-        return -1 if pair in ahead else 1 if pair[::-1] in ahead else float(other["rating"] - one["rating"])
+        return -1 if pair in ahead else 1 if pair[::-1] in ahead else int(np.sign(other["rating"] - one["rating"]))
 
     rated = sorted((each for each in standings if each["rating"] is not None), key=cmp_to_key(order))
     return rated + [each for each in standings if each["rating"] is None]

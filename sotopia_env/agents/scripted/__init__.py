@@ -25,7 +25,7 @@ def player(style: str) -> Callable[[Observation], Reply]:
 def load(name: str, settings: Mapping[str, str]) -> Agent:
     style = name.partition(":")[2].lower()
     for key in settings:
-        raise InputError(f"{name}: {unknown('setting', key, ['label'])}")
+        raise InputError(f"{name}: {unknown('setting', key, ['label', 'seed'])}")
     return Agent(partial(_start, player(style)), partial(dict, policy=f"scripted:{style}"))
 
 

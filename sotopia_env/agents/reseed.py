@@ -1,0 +1,62 @@
+"""The `seed` setting of an agent string: the same agent, with draws of its own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sotopia_env.agents.case import Case, Decision, Mind
+from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.types import Agent, Policy
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.observation import Observation
+from sotopia_env.core.seeds import derive, draw
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session
+
+
+def reseeded(agent: Agent, given: str, place: str) -> Agent:
+    try:
+        seed = int(given)
+    except ValueError:
+        raise InputError(f"{place}: seed is {given!r:.60}. Give a whole number.") from None
+    stream = derive("policy", seed)
+    return replace(
+        agent,
+        start=partial(_start, agent.start, stream),
+        identity=partial(_identity, agent.identity, seed),
+        mind=agent.mind and _Mind(agent.mind, seed, stream),
+    )
+
+
+def _start(start: Callable[[Session], Policy], stream: int, session: Session) -> Policy:
+    return partial(_act, start(session), stream)
+
+
+def _act(policy: Policy, stream: int, observation: Observation) -> Any:
+    return policy({**observation, "seed": draw(stream, observation["seed"])})
+
+
+def _identity(identity: Callable[[], Mapping[str, Any]], seed: int) -> dict[str, Any]:
+    return {**identity(), "seed": seed}
+
+
+@dataclass(frozen=True)
+class _Mind:
+    mind: Mind
+    seed: int
+    stream: int
+
+    @property
+    def model(self) -> Model:
+        return self.mind.model
+
+    @property
+    def prompt(self) -> Style:
+        return self.mind.prompt
+
+    async def decide(self, session: Session, case: Case) -> Decision:
+        return await self.mind.decide(session, replace(case, seed=draw(self.stream, case.seed)))
+
+    def identity(self) -> dict[str, Any]:
+        return _identity(self.mind.identity, self.seed)
