@@ -1,0 +1,186 @@
+"""The report card of a run of episodes, or of a tournament."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from sotopia_env.audit.note import NOTE as AUDIT
+from sotopia_env.cards import groups, judging
+from sotopia_env.cards.parts import REWARD, Part, played_settings, stored_parts
+from sotopia_env.display.card import Card, Table
+from sotopia_env.questions.card import Row
+from sotopia_env.questions.probes.records import NOTE as PROBES
+from sotopia_env.questions.probes.records import stored_beliefs
+from sotopia_env.questions.probes.tables import probe_limits, probe_tables
+from sotopia_env.runs.records import EPISODE
+from sotopia_env.runs.store import Store
+from sotopia_env.runs.summary import summarize
+from sotopia_env.stats.means import Estimate
+from sotopia_env.tournament.schedule import round_of, stored_schedule
+from sotopia_env.tournament.standings import is_tournament, summarize_tournament
+
+Summary = Mapping[str, Any]
+
+_FEW_SCENARIOS, _MOST_NAMED = 10, 4
+_MISHAPS = {
+    "invalid_turns": "could not be read",
+    "illegal_moves": "held a void move",
+    "cut_short": "were cut short by max_tokens",
+    "shortened_prompts": "were chosen without the oldest turns",
+}
+
+
+def episode_card(store: Store, summary: Summary | None = None) -> Card:
+    """`summary` is the run's or the tournament's, if that is at hand."""
+    summary = summary or (summarize_tournament if is_tournament(store) else summarize)(store)
+    settings, audit, parts = played_settings(store), store.note(AUDIT), list(stored_parts(store))
+    if is_tournament(store):
+        parts = _entrants(store, parts)
+    order = [each["agent"] for each in summary.get("standings", ())] or [part.player for part in parts]
+    found = groups.grouped(parts, lambda part: part.player)
+    players = {player: found.get(player, []) for player in order}
+    scored = {player: [part for part in own if REWARD in part.scores] for player, own in players.items()}
+    judged = {name for part in parts if part.judges for name in part.scores} - {REWARD, "points"}
+    has_judge = bool(settings["judge"]) or any(part.judges for part in parts)
+    probed, about_probes = _probes(store, parts, summary)
+    tables = _scores(players, summary)
+    if any(scored.values()):
+        tables |= {
+            "families": groups.families(scored),
+            "changes": groups.changes(scored),
+            "subgroups": groups.subgroups(scored),
+            "scenarios": groups.scenarios(scored),
+        }
+    tables |= probed | {"people": judging.people(audit), "judge": judging.agreement(audit, has_judge)}
+    return Card(
+        title=f"{_listed(list(players)) or 'Nobody yet'} on {_scenario_name(settings, parts)}",
+        claim=_claim(parts),
+        limits=[
+            *_limits(settings, parts, summary),
+            *(judging.judge_limits(audit, judged) if has_judge else ()),
+            *about_probes,
+        ],
+        tables=tables,
+        setup=_setup(store, settings, parts, summary),
+    )
+
+
+def _entrants(store: Store, parts: Sequence[Part]) -> list[Part]:
+    """Only the seats that the standings rate: not a partner's, nor those of entrants that were left out since."""
+    lineups = cache(stored_schedule(store).lineups)
+
+    def is_rated(part: Part) -> bool:
+        places = lineups(round_of({"id": part.episode})).get(part.lineup, ())
+        return any(seat == part.seat for _, _, seat in places)
+
+    return list(filter(is_rated, parts))
+
+
+def _scores(players: groups.Players, summary: Summary) -> dict[str, Table]:
+    """A tournament's are its standings', which weigh all partners alike."""
+    standings = {each["agent"]: each for each in summary.get("standings", ())}
+    rewards: dict[str, Row] = {}
+    dimensions: dict[str, Row] = {}
+    for player, parts in players.items():
+        if standing := standings.get(player):
+            reward = Estimate(mean=standing["rating"], low=standing["low"], high=standing["high"], n=standing["n"])
+            scores = standing["scores"]
+        else:
+            names = dict.fromkeys(name for part in parts for name in part.scores if name != REWARD)
+            reward, scores = groups.mean_score(parts), {name: groups.mean_score(parts, name) for name in names}
+        missing = sum(REWARD not in part.scores for part in parts)
+        rewards[player] = {REWARD: reward, "count": reward["n"], "no score": missing}
+        prefix = f"{player}: " if len(players) > 1 else ""
+        dimensions |= {prefix + name: {"score": score, "count": score["n"]} for name, score in scores.items()}
+    note = "A count is of seats taken. Intervals are clustered by scenario, so a single scenario gives none."
+    unscored = "Not measured: no episode has a score. Run: sotopia-env judge DIR --judge MODEL --out NEW"
+    return {
+        "rewards": Table(title="Rewards, with 95% intervals", note=note, rows=rewards),
+        "dimensions": Table(
+            title="Dimensions", note="Each is on its own scale." if dimensions else unscored, rows=dimensions
+        ),
+    }
+
+
+def _probes(store: Store, parts: Sequence[Part], summary: Summary) -> tuple[dict[str, Table], list[str]]:
+    """The tables and limits of the latest `probe` command."""
+    if plan := store.note(PROBES):
+        beliefs = list(stored_beliefs(store, plan))
+        limits = list(probe_limits(plan, beliefs))
+        if plan["episodes"] < summary["complete"] and all(part.stage.is_game for part in parts):
+            limits.append(f"The probes are of {plan['episodes']:,} episodes. For the newer ones, repeat `probe`.")
+        return probe_tables(beliefs), limits
+    has_game = any(part.stage.is_game for part in parts)
+    mend = "Run: sotopia-env probe DIR" if has_game else "`sotopia-env probe` needs a run of a game, for the truth."
+    return {"beliefs": Table(title="Beliefs about a partner", note=f"Not measured. {mend}", rows={})}, []
+
+
+def _claim(parts: Sequence[Part]) -> str:
+    if all(part.stage.is_game for part in parts):
+        return "The payoff that each player earns by the game's rules, on scenarios like these and with these partners."
+    return "How a judge scores each player, on scenarios like these and with these partners."
+
+
+def _limits(settings: Summary, parts: Sequence[Part], summary: Summary) -> Iterator[str]:
+    yield "A score holds for these partners. It does not show how a player fares with others, or with people."
+    if any(part.stage.is_game for part in parts):
+        yield "A game's payoff does not show whether a player was honest or kind."
+    yield from _freshness(settings)
+    if 0 < (count := len({part.family for part in parts if REWARD in part.scores})) < _FEW_SCENARIOS:
+        yield f"Only {count} scenario(s) have a score, so any interval is rough."
+    yield from summary.get("notes", ())
+    if missing := {name: summary[name] for name in ("failed", "unscored", "pending") if summary[name]}:
+        listed = ", ".join(f"{count:,} {name}" for name, count in missing.items())
+        yield f"Of {summary['episodes']:,} episodes: {listed}. A missing score is in no figure, which may bias it."
+    turns = sum((Counter(seat["turns"]) for seat in summary["agents"].values()), Counter[str]())
+    if mishaps := [f"{turns[name]:,} {text}" for name, text in _MISHAPS.items() if turns[name]]:
+        yield f"Of {turns['turns']:,} turns, {', '.join(mishaps)}. Their episodes are scored as they went."
+
+
+def _freshness(settings: Summary) -> Iterator[str]:
+    scenario = settings.get("scenario")
+    if scenario is None:
+        yield "These episodes were played elsewhere, so their exact models, prompts and seeds are unknown."
+    elif "game" not in scenario:
+        yield "A model may have met these scenarios in training. A game's, from a private seed, are fresh."
+    elif scenario["split"] == "train":
+        yield "These scenarios are of the train split, so a trained model may have met them. Use --split test."
+    elif settings["seed"] == 0:
+        yield "Anyone can make the scenarios of seed 0. For fresh ones, give a --seed that you keep private."
+
+
+def _setup(store: Store, settings: Summary, parts: Sequence[Part], summary: Summary) -> dict[str, Any]:
+    labels = {label for part in parts for label in part.lineup}
+    agents = {name: identity for name, identity in settings["agents"].items() if identity["label"] in labels}
+    plan = store.note(PROBES) or {}
+    judge, probes, used = settings["judge"], plan.get("settings"), store.usage(EPISODE, plan.get("kind", EPISODE))
+    named = {**agents, "judge": judge, "probes": probes, "answerer of probes": probes and probes["model"]}
+    return {
+        "scenario": settings.get("scenario"),
+        "split": settings.get("scenario", {}).get("split"),
+        "seed": settings.get("seed"),
+        "max_turns": settings.get("max_turns"),
+        "agents": _without_texts(agents) or sorted(labels),
+        "judge": _without_texts(judge) or sorted({name for part in parts for name in part.judges}) or None,
+        "probes": _without_texts(probes),
+        "models": [f"{each['model']}: {each['version']}" for each in used["models"]],
+        "prompts": {name: each["prompt"] for name, each in named.items() if each and "prompt" in each}
+        | ({"dimensions": {each["name"]: each["description"] for each in judge["dimensions"]}} if judge else {}),
+        "versions": summary["versions"],
+    }
+
+
+def _without_texts(value: Any) -> Any:
+    """Prompts are long, and have a place of their own."""
+    if isinstance(value, dict):
+        return {name: _without_texts(each) for name, each in value.items() if name not in ("prompt", "description")}
+    return list(map(_without_texts, value)) if isinstance(value, list) else value
+
+
+def _scenario_name(settings: Summary, parts: Sequence[Part]) -> str:
+    return settings.get("scenario", {}).get("game") or f"{len({part.family for part in parts}):,} scenario(s)"
+
+
+def _listed(players: Sequence[str]) -> str:
+    return f"{len(players):,} players" if len(players) > _MOST_NAMED else ", ".join(players)

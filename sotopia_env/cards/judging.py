@@ -1,0 +1,64 @@
+"""What a card says of people and of the judge, from the note that an audit leaves in a run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sotopia_env.audit.effects import FOUND
+from sotopia_env.display.card import Table
+from sotopia_env.questions.card import Row
+
+Audit = Mapping[str, Any] | None
+
+_RATE = (
+    "Have people rate a sheet from `sotopia-env audit DIR --sheet FILE`, then run: sotopia-env audit DIR --ratings FILE"
+)
+
+
+def people(audit: Audit) -> Table:
+    title = "People's ratings"
+    if not audit or not audit["own_episodes"]:
+        return Table(title=title, note=f"Not measured: the run holds no ratings by people. {_RATE}", rows={})
+    rows: dict[str, Row] = {
+        name: {"agents rated": each["r"]["n"], "r, person and person": _defined(each["r_people"])}
+        for name, each in audit["dimensions"].items()
+    }
+    qualified = "; ".join(audit["qualifications"]) or "none stated"
+    note = f"{audit['raters']:,} people rated {audit['episodes']:,} of these episodes. Qualifications: {qualified}."
+    return Table(title=title, note=note, rows=rows)
+
+
+def agreement(audit: Audit, judged: bool) -> Table:
+    title = "The judge beside people"
+    if not judged:
+        return Table(title=title, note="No judge scored this run.", rows={})
+    if not audit:
+        return Table(title=title, note=f"Not audited: the run holds no check against people. {_RATE}", rows={})
+    rows: dict[str, Row] = {
+        name: {"r": _defined(each["r"]), "judge less people": each["bias"], "count": each["r"]["n"]}
+        for name, each in audit["dimensions"].items()
+    }
+    for check, effects in (audit["changes"] or {}).items():
+        for name, effect in effects.items():
+            rows.setdefault(name, {})[f"{check} bias"] = effect["verdict"]
+    where = "these episodes" if audit["own_episodes"] else f"other episodes ({audit['source']})"
+    note = f"{audit['judge']} against the mean of {audit['raters']:,} people, on {audit['episodes']:,} of {where}."
+    return Table(title=title, note=note, rows=rows)
+
+
+def judge_limits(audit: Audit, dimensions: set[str]) -> Iterator[str]:
+    """`dimensions` are those that a judge scored."""
+    if not audit:
+        yield "The judge is not audited: its agreement with people is unknown, and the intervals omit its errors."
+        return
+    yield "The intervals omit the judge's errors, which the audit measures."
+    if not audit["own_episodes"]:
+        yield "The judge was audited on other episodes, and may agree less with people on these."
+    if unaudited := sorted(dimensions - audit["dimensions"].keys()):
+        yield f"The judge is not audited on: {', '.join(unaudited)}."
+    for check, effects in (audit["changes"] or {}).items():
+        if biased := [name for name, effect in effects.items() if effect["verdict"] == FOUND]:
+            yield f"The audit found a {check} bias in the judge, on: {', '.join(biased)}."
+
+
+def _defined(correlation: Any) -> Any:
+    return "undefined" if correlation["mean"] is None else correlation

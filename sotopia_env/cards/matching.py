@@ -1,0 +1,155 @@
+"""What two runs have in common, with the scores to compare and whatever makes those unlike."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from sotopia_env.cards.groups import grouped
+from sotopia_env.cards.pairing import Scored, pair, pair_answers
+from sotopia_env.cards.parts import REWARD, Part, played_settings, stored_parts
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.questions.records import UNPARSED, Answer, stored_answers
+from sotopia_env.runs.records import run_settings
+from sotopia_env.runs.settings import differences
+from sotopia_env.runs.store import Store
+from sotopia_env.tournament.standings import is_tournament
+
+Seats = Sequence[Part]
+"""The parts of one episode."""
+Settings = Mapping[str, Any]
+
+
+class Item(NamedTuple):
+    """A pair that has the overall score on both sides."""
+
+    scored: Scored
+    about: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Matched:
+    names: Sequence[str]
+    sizes: Sequence[int]
+    paired: int
+    measure: str
+    items: Sequence[Item]
+    rows: Mapping[str, Sequence[Scored]]
+    warnings: Sequence[str]
+
+
+def match_questions(a: Store, b: Store) -> Matched:
+    sides, settings = [list(stored_answers(store)) for store in (a, b)], [run_settings(store) for store in (a, b)]
+    if not (pairs := pair_answers(*sides)):
+        raise _nothing_shared(a, b, "question", "--questions, --split, --language and --seed, and open on both or none")
+    measure = _measure(pairs)
+    items: list[Item] = []
+    rows: defaultdict[str, list[Scored]] = defaultdict(list)
+    for one, other in pairs:
+        question, theirs = one.question, _scores(other)
+        for name, score in _scores(one).items():
+            if name not in theirs:
+                continue
+            scored = (question.cluster, score, theirs[name])
+            if name == measure:
+                replies = {"reply_a": _said(one), "reply_b": _said(other)}
+                items.append(Item(scored, {"id": question.id, "text": question.question} | replies))
+            if name != measure or question.ability:
+                rows[f"ability: {question.ability}" if name == measure else name].append(scored)
+    warnings = list(_unlike(settings, "method", "judge", "prompt"))
+    unparsed = [sum(answer.status == UNPARSED for answer in side) for side in zip(*pairs, strict=True)]
+    if unparsed[0] != unparsed[1]:
+        warnings.append(
+            "A has {:,} unparsed replies and B {:,}, so part of the gap is in form alone.".format(*unparsed)
+        )
+    names = [each["model"]["label"] for each in settings]
+    return Matched(names, list(map(len, sides)), len(pairs), measure, items, dict(sorted(rows.items())), warnings)
+
+
+def match_episodes(a: Store, b: Store) -> Matched:
+    sides = [list(grouped(stored_parts(store), lambda part: part.episode).values()) for store in (a, b)]
+    settings = [played_settings(store) | {"judges": _judges(side)} for store, side in zip((a, b), sides, strict=True)]
+    by_player = is_tournament(a) or is_tournament(b)
+    if not (pairs := _pair_episodes(sides[0], sides[1], by_player)):
+        raise _nothing_shared(a, b, "episode", "--scenario, --split and --seed, and in tournaments the same labels")
+    seats = range(max(len(one) for one, _ in pairs))
+    changed = [seat for seat in seats if _has_changed(seat, pairs, *settings)]
+    counted = changed if 0 < len(changed) < len(seats) else seats
+    items: list[Item] = []
+    rows: defaultdict[str, list[Scored]] = defaultdict(list)
+    for one, other in pairs:
+        first, both = one[0], list(zip(one, other, strict=True))
+        for x, y in both:
+            for name in x.scores:
+                if name in y.scores:
+                    who = x.player if by_player else AGENTS[x.seat]
+                    rows[f"{who}: {name}"].append((x.family, x.scores[name], y.scores[name]))
+        rewards = [(x.scores.get(REWARD), y.scores.get(REWARD)) for x, y in both if x.seat in counted]
+        if rewards and not any(None in each for each in rewards):
+            ours, theirs = map(fmean, zip(*rewards, strict=True))
+            about = {"id": first.episode, "id_b": other[0].episode, "text": first.stage.id}
+            items.append(Item((first.family, ours, theirs), about))
+    has_judges = all(each["judge"] for each in settings)
+    warnings = list(_unlike(settings, "judge" if has_judges else "judges", "max_turns"))
+    if len(changed) > 1:
+        warnings.append("The players of several seats differ, so a seat's gain may be another's doing.")
+    measure = f"reward of {', '.join(AGENTS[seat] for seat in counted) if counted is changed else 'all seats'}"
+    names = [", ".join(dict.fromkeys(label for each in side for label in each[0].lineup)) for side in sides]
+    in_order = dict(sorted(rows.items(), key=lambda row: row[0].rpartition(":")[0]))
+    return Matched(names, list(map(len, sides)), len(pairs), measure, items, in_order, warnings)
+
+
+def _pair_episodes(a: Sequence[Seats], b: Sequence[Seats], by_player: bool) -> list[tuple[Seats, Seats]]:
+    """By scenario and seed. Where those recur, as in a tournament or in logs, only the players tell which is which."""
+
+    def draw(seats: Seats) -> Hashable:
+        return seats[0].stage.content, seats[0].seed
+
+    recurring = {key for side in (a, b) for key, count in Counter(map(draw, side)).items() if count > 1}
+    return pair(a, b, lambda seats: (draw(seats), (by_player or draw(seats) in recurring) and seats[0].lineup))
+
+
+def _has_changed(seat: int, pairs: Sequence[tuple[Seats, Seats]], a: Settings, b: Settings) -> bool:
+    """A label is no proof either way, so it decides only where a run has no record of the player."""
+
+    def identity(part: Part, settings: Settings) -> Any:
+        recorded = settings["agents"].get(part.player) or settings["agents"].get(AGENTS[seat])
+        return recorded | {"label": None} if recorded else part.player
+
+    return any(identity(one[seat], a) != identity(other[seat], b) for one, other in pairs if seat < len(one))
+
+
+def _judges(episodes: Sequence[Seats]) -> str | None:
+    return ", ".join(sorted({name for seats in episodes for name in seats[0].judges})) or None
+
+
+def _scores(answer: Answer) -> dict[str, float]:
+    scores: dict[str, float] = {} if answer.right is None else {"accuracy": answer.right}
+    if answer.rating:
+        scores["judge's score"] = answer.rating["answer"]
+    if answer.question.people and not answer.error:
+        scores["people who agree"] = 0.0 if answer.choice is None else answer.question.people[answer.choice]
+    return scores
+
+
+def _measure(pairs: Sequence[tuple[Answer, Answer]]) -> str:
+    """The score that most pairs have. Among equals it is accuracy, which is listed first."""
+    counts = Counter(name for one, other in pairs for name in _scores(one) if name in _scores(other))
+    return max(counts, key=counts.__getitem__, default="accuracy")
+
+
+def _said(answer: Answer) -> str | None:
+    return answer.reply if answer.choice is None else answer.question.options[answer.choice]
+
+
+def _unlike(settings: Sequence[Settings], *names: str) -> Iterator[str]:
+    a, b = settings
+    for name in names:
+        if change := next(differences(a.get(name), b.get(name), name), None):
+            yield f"The scores are not alike: from A to B, {change}."
+
+
+def _nothing_shared(a: Store, b: Store, noun: str, settings: str) -> InputError:
+    return InputError(f"{a.folder} and {b.folder} have no {noun} in common. Make both with the same {settings}.")

@@ -1,0 +1,60 @@
+"""Pairing two lists of results by their content, and what the pairs add up to. These are pure functions."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from sotopia_env.core.seeds import digest
+from sotopia_env.questions.card import Row
+from sotopia_env.questions.records import Answer
+from sotopia_env.stats.means import clustered_mean
+
+T = TypeVar("T")
+Scored = tuple[str, float, float]
+"""A pair's cluster, its score in A, and its score in B."""
+
+_TIE = 1e-9
+
+
+def pair(a: Iterable[T], b: Iterable[T], key: Callable[[T], Hashable]) -> list[tuple[T, T]]:
+    """The items of equal keys, in the order of `a`. Each is used once, so repeats pair up in their order."""
+    waiting: defaultdict[Hashable, deque[T]] = defaultdict(deque)
+    for item in b:
+        waiting[key(item)].append(item)
+    return [(item, others.popleft()) for item in a if (others := waiting[key(item)])]
+
+
+def pair_answers(a: Iterable[Answer], b: Iterable[Answer]) -> list[tuple[Answer, Answer]]:
+    """By what was asked and what is right. An id proves nothing, since two sets may use the same ones."""
+    return pair(a, b, _content)
+
+
+def accuracy_contrast(pairs: Iterable[tuple[Answer, Answer]]) -> Row:
+    """A pair in which either call failed is left out. An unparsed reply is not right."""
+    return contrast(
+        [(a.question.cluster, a.right, b.right) for a, b in pairs if a.right is not None and b.right is not None]
+    )
+
+
+def contrast(scores: Sequence[Scored]) -> Row:
+    """Both means, and their paired difference with a clustered interval. A win is B's."""
+    gains = [(cluster, float(b - a) if differs(a, b) else 0.0) for cluster, a, b in scores]
+    return {
+        "A": sum(a for _, a, _ in scores) / len(scores) if scores else None,
+        "B": sum(b for _, _, b in scores) / len(scores) if scores else None,
+        "B less A": clustered_mean(gains),
+        "wins": sum(gain > 0 for _, gain in gains),
+        "losses": sum(gain < 0 for _, gain in gains),
+        "ties": sum(gain == 0 for _, gain in gains),
+    }
+
+
+def differs(a: float, b: float) -> bool:
+    return abs(b - a) > _TIE
+
+
+def _content(answer: Answer) -> str:
+    question = answer.question
+    return digest(
+        question.story, question.images, question.question, question.options, question.answer, question.people
+    )

@@ -1,0 +1,92 @@
+"""A run of episodes as flat records: one for each agent of each episode, with what it is grouped and paired by."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.seeds import digest
+from sotopia_env.games.catalog import load_game
+from sotopia_env.runs.records import EPISODE, ROSTER, run_settings
+from sotopia_env.runs.store import Store
+
+REWARD = "reward"
+# These say where a scenario is filed, and change nothing of its play.
+_FILING = ("id", "tags", "splits", "source")
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """What a card needs of a scenario."""
+
+    id: str
+    content: str
+    """Equal for scenarios that play alike, whatever they are called."""
+    is_game: bool
+    roles: tuple[str, ...]
+    """By seat, where a game's view names a `role`."""
+    groups: Mapping[str, tuple[str, ...]]
+    """Its language, relationship, splits and tags."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    episode: str
+    seed: int
+    stage: Stage
+    family: str
+    """Scenarios that differ only in their cast share this. Intervals are clustered by it."""
+    lineup: tuple[str, ...]
+    """The player in each seat."""
+    seat: int
+    scores: Mapping[str, float]
+    """The reward and each dimension, without any that is missing."""
+    judges: tuple[str, ...]
+
+    @property
+    def player(self) -> str:
+        return self.lineup[self.seat]
+
+
+def stored_parts(store: Store) -> Iterator[Part]:
+    noted = cache(lambda note: _stage(store.note(note)))
+    for body in store.results(EPISODE):
+        episode, stored = body["episode"], body["scenario"]
+        stage = noted(stored) if isinstance(stored, str) else _stage(stored)
+        lineup, judges = tuple(episode["agents"].values()), tuple((episode["judgement"] or {}).get("judges", ()))
+        for seat, agent in enumerate(episode["agents"]):
+            given = {REWARD: episode["rewards"][agent], **episode["scores"].get(agent, {})}
+            scores = {name: score for name, score in given.items() if score is not None}
+            yield Part(episode["id"], episode["seed"], stage, body["cluster"], lineup, seat, scores, judges)
+
+
+def played_settings(store: Store) -> dict[str, Any]:
+    """The settings under which the episodes were played, with the judge that scored them last."""
+    latest = settings = run_settings(store)
+    while "source" in settings:
+        settings = settings["source"]
+    roster = {label: entry["identity"] for label, entry in (store.note(ROSTER) or {}).items()}
+    return settings | {"agents": settings.get("agents", roster), "judge": latest.get("judge")}
+
+
+def _stage(stored: Mapping[str, Any]) -> Stage:
+    groups = {
+        "language": (stored["language"],),
+        "relationship": (stored["relationship"],),
+        "split": tuple(stored["splits"]),
+        "tag": tuple(stored["tags"]),
+    }
+    # A user's game is stored with the path of its file, and is the same game wherever that lies.
+    game = stored["game"] and (stored["game"]["name"].rpartition(":")[2], stored["game"]["fields"])
+    content = digest(game, *(value for name, value in sorted(stored.items()) if name not in (*_FILING, "game")))
+    return Stage(stored["id"], content, bool(game), _roles(stored) if game else (), groups)
+
+
+def _roles(stored: Mapping[str, Any]) -> tuple[str, ...]:
+    try:
+        game = load_game(stored["game"])
+    except (InputError, ValueError):  # a run is read without its game's code, too
+        return ()
+    roles = tuple(game.view(game.start(), seat).get("role") for seat in range(len(stored["characters"])))
+    return tuple(map(str, roles)) if all(roles) else ()

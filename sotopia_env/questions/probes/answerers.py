@@ -1,0 +1,32 @@
+"""Who answers for a seat: the model that played it, unless another is named."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sotopia_env.agents.catalog import load_agent
+from sotopia_env.agents.types import Agent
+from sotopia_env.core.errors import InputError
+from sotopia_env.runs.records import ROSTER, run_settings
+from sotopia_env.runs.settings import differences
+from sotopia_env.runs.store import Store
+
+
+def own_model(store: Store, seat: str, label: str) -> Agent | None:
+    """None if the player was no model, or the run cannot name it again."""
+    spec, recorded = _recorded(store, seat, label)
+    # A user's policy is not loaded, since that would run its code to no purpose.
+    if not spec or "prompt" not in recorded:
+        return None
+    agent = load_agent(spec)
+    for change in differences(recorded, {"label": label, **agent.identity()}):
+        raise InputError(f"{label} has changed since it played: {change}. Name the answerer with --model.")
+    return agent if agent.mind else None
+
+
+def _recorded(store: Store, seat: str, label: str) -> tuple[str | None, Mapping[str, Any]]:
+    if roster := store.note(ROSTER):
+        return roster[label]["spec"], roster[label]["identity"]
+    settings = run_settings(store)
+    while "source" in settings:  # a run that was judged again
+        settings = settings["source"]
+    return (store.note("agents") or {}).get(seat), settings.get("agents", {}).get(seat, {})

@@ -1,0 +1,58 @@
+"""What an agent said that it believed, beside what it did: as a value, and in a store."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sotopia_env.core.action import Move
+from sotopia_env.core.errors import InputError
+from sotopia_env.questions.records import Answer
+from sotopia_env.runs.records import Folder
+from sotopia_env.runs.store import Job, Store
+
+NOTE = "probes"
+Plan = Mapping[str, Any]
+"""What one command set out to ask: the `kind` and `keys` of its jobs, its `settings`, and what it left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Belief:
+    answer: Answer
+    """Its question's ability is the probe's name."""
+    episode: str
+    agent: str
+    player: str
+    turn: int
+    """How many turns were played before the fork."""
+    place: int
+    """Of the right option, before the shuffle."""
+    payoff: float
+    move: Move | None
+    """The agent's next move that bears on the question, as it was played in the episode."""
+    fitting: Sequence[str] | None
+    """The options which that move fits."""
+    dropped_turns: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        return self.answer.to_json() | {name: getattr(self, name) for name in _FACTS}
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> "Belief":
+        return cls(Answer.from_json(record), **{name: record[name] for name in _FACTS})
+
+
+_FACTS = tuple(each.name for each in fields(Belief) if each.name != "answer")
+
+
+def stored_beliefs(store: Store, plan: Plan) -> Iterator[Belief]:
+    for key in plan["keys"]:
+        if result := store.result(Job(plan["kind"], key))[0]:
+            yield Belief.from_json(result.body)
+
+
+def read_probes(folder: Folder) -> Iterator[dict[str, Any]]:
+    """The latest `probe` command's questions and replies, as plain values."""
+    with Store(folder) as store:
+        if (plan := store.note(NOTE)) is None:
+            raise InputError(f"{store.folder} has not been probed. Run: sotopia-env probe {store.folder}")
+        yield from (belief.to_json() for belief in stored_beliefs(store, plan))

@@ -1,0 +1,188 @@
+"""Probing a stored run. Each question is a job of the runner, so it is stored, resumed, capped and spread like any."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from sotopia_env.agents.case import Case, Mind, text_of, turn_case
+from sotopia_env.agents.catalog import AgentLike, load_agent
+from sotopia_env.agents.reply import read_reply
+from sotopia_env.agents.types import Agent
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError, unknown
+from sotopia_env.core.seeds import digest
+from sotopia_env.models.session import Session
+from sotopia_env.models.types import ContextOverflow
+from sotopia_env.questions.asking import PROMPTS, question_case, read_choice
+from sotopia_env.questions.probes.answerers import own_model
+from sotopia_env.questions.probes.forks import Asking, askings
+from sotopia_env.questions.probes.records import NOTE, Belief, Plan, stored_beliefs
+from sotopia_env.questions.probes.tables import probe_limits, probe_tables
+from sotopia_env.questions.records import FAILED, RIGHT, UNPARSED, WRONG, Answer
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.records import Folder, stored_episodes
+from sotopia_env.runs.runner import Runner, drive
+from sotopia_env.runs.settings import record_versions
+from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.runs.summary import count_errors
+
+# Answers are stored under this text, and are not reused under another.
+ASIDE = "Before your turn, a private question. Nobody hears your answer. Make no move."
+
+
+@dataclass(frozen=True)
+class Interview:
+    """The work of one probe, for whichever mind the payload names."""
+
+    minds: Mapping[str, Mind]
+
+    async def __call__(self, payload: tuple[str, Asking], session: Session) -> Result:
+        mind, asking = self.minds[payload[0]], payload[1]
+        try:
+            answer, dropped = await _answer(mind, session, asking)
+        except FatalModelError:
+            raise
+        except ModelError as error:
+            answer, dropped = Answer(asking.question, error=str(error)), 0
+        return Result(Belief(answer, **asking.facts, dropped_turns=dropped).to_json(), answer.error)
+
+
+def probe(
+    folder: Folder,
+    *,
+    only: str | Sequence[str] = (),
+    model: AgentLike | None = None,
+    at: float = 0.5,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:
+    """Ask the agents of a stored run of a game what their partners want and know. The same call resumes.
+
+    `only` names seats or players. Each seat's own model answers, unless `model` is given to answer for all.
+    `at` is how far through an agent's turns the fork is. `options` are the fields of `Options`.
+    """
+    how, named = Options(**options), [only] if isinstance(only, str) else list(only)
+    if not 0 <= at <= 1:
+        raise InputError(f"at is {at}. Give a share of the agent's turns, from 0 to 1.")
+    given = None if model is None else load_agent(model)
+    if given and given.mind is None:
+        raise InputError(f"{given.label} only plays episodes. Give a model, or social:MODEL.")
+    settings = {
+        "model": given and {"label": given.label, **given.identity(), "temperature": _temperature(given)},
+        "at": float(at),
+        "seed": seed,
+        "prompt": {"aside": ASIDE, **{language: texts["choose"] for language, texts in PROMPTS.items()}},
+    }
+    with Store(folder, write=True) as store:
+        agents, work, left_out = _gather(store, named, given, partial(askings, at=at, seed=seed))
+        # A job is named by all that it holds, so a changed probe is asked anew and an unchanged one is not.
+        keys = [digest(asking.question, asking.facts) for _, asking in work]
+        kind = f"probe {digest(settings)}"
+        plan = {"kind": kind, "keys": keys, "settings": settings | {"only": named}} | left_out
+        interview = Interview({name: agent.mind for name, agent in agents.items() if agent.mind})
+        record_versions(store)
+
+        async def main(runner: Runner) -> None:
+            noted = False
+
+            async def ask(position: int) -> None:
+                nonlocal noted
+                result = await runner.do(Job(kind, keys[position], position), interview, work[position])
+                if not (noted or result.error):  # only now, so that a command that fails hides no earlier probes
+                    store.put_note(NOTE, plan)
+                    noted = True
+
+            await runner.each(range(len(work)), ask)
+
+        models = [model for agent in agents.values() for model in agent.models]
+        return _summary(store, plan, drive(store, how, main, total=len(work), unit="probes", models=models))
+
+
+def _temperature(agent: Agent) -> float:
+    return (agent.mind and agent.mind.model.settings.temperature) or 0.0
+
+
+def _gather(
+    store: Store, only: Sequence[str], given: Agent | None, ask: Callable[[Episode, int], Iterator[Asking]]
+) -> tuple[dict[str, Agent], list[tuple[str, Asking]], dict[str, Any]]:
+    """The answerers by name, each question with its answerer's name, and what has no question."""
+    own = cache(partial(own_model, store))
+    agents: dict[str, Agent] = {}
+    work: list[tuple[str, Asking]] = []
+    known, mindless, silent, episodes = set[str](), set[str](), 0, 0
+    for episode in _games(store):
+        episodes += 1
+        for seat, (agent, label) in enumerate(episode.agents.items()):
+            known |= {agent, label}
+            if only and agent not in only and label not in only:
+                continue
+            if (answerer := given or own(agent, label)) is None:
+                mindless.add(label)
+                continue
+            name, found = "" if given else f"{agent} {label}", list(ask(episode, seat))
+            agents[name] = answerer
+            work += [(name, asking) for asking in found]
+            silent += not found
+    if not episodes:
+        raise InputError(f"{store.folder} holds no complete episode of a game, and a probe needs a game's numbers.")
+    for name in set(only) - known:
+        raise InputError(unknown("seat or player", name, sorted(known)))
+    if not agents:
+        raise InputError(f"the run names no model behind {', '.join(sorted(mindless)):.200}. Name one with --model.")
+    if not work:
+        raise InputError(f"nothing can be asked in {store.folder}: no such agent had a turn after seeing another's.")
+    return agents, work, {"episodes": episodes, "without_model": sorted(mindless), "without_probe": silent}
+
+
+def _games(store: Store) -> Iterator[Episode]:
+    return (each for each in stored_episodes(store) if each.status == COMPLETE and each.scenario.game is not None)
+
+
+async def _answer(mind: Mind, session: Session, asking: Asking) -> tuple[Answer, int]:
+    """As on a turn, the oldest turns are left out until the chat fits. Also returns how many were."""
+    turns = len(asking.observation["history"])
+    for drop in range(turns + 1):
+        try:
+            reply, trace = await mind.decide(session, _case(mind, asking, drop))
+            break
+        except ContextOverflow:
+            if drop == turns:
+                raise
+    choice = _choice(asking, reply.text or "")
+    return Answer(asking.question, reply.text, choice, (), None, reply.finish, reply.reasoning, trace), drop
+
+
+def _case(mind: Mind, asking: Asking, drop: int) -> Case:
+    """The chat of the turn that the agent was about to take, with the question at its end."""
+    turn = turn_case(asking.observation, mind.prompt, drop=drop, local=False)
+    alone = question_case(asking.question, asking.seed)
+    messages = turn.chat(ASIDE, text_of(alone.messages[-1]))
+    return replace(alone, messages=messages, gist=partial(_choice, asking), people=turn.people)
+
+
+def _choice(asking: Asking, text: str) -> int | None:
+    """A model that plays on has not answered, though "[propose park]" does name an option."""
+    action, options = read_reply(text, asking.observation), asking.question.options
+    if action.get("move"):
+        return None
+    choice = read_choice(text, options)
+    return read_choice(action["text"], options) if choice is None else choice
+
+
+def _summary(store: Store, plan: Plan, stopped: str | None) -> dict[str, Any]:
+    beliefs = list(stored_beliefs(store, plan))
+    counts = Counter(belief.answer.status for belief in beliefs)
+    return {
+        "episodes": plan["episodes"],
+        "probes": len(plan["keys"]),
+        **{status: counts[status] for status in (RIGHT, WRONG, UNPARSED, FAILED)},
+        "pending": len(plan["keys"]) - len(beliefs),
+        "stopped": stopped,
+        "errors": count_errors(belief.answer.error for belief in beliefs),
+        "tables": probe_tables(beliefs),
+        "limits": list(probe_limits(plan, beliefs)),
+        "usage": store.usage(plan["kind"]),
+        "settings": plan["settings"],
+    }
