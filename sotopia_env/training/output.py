@@ -139,6 +139,7 @@ def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dic
     from importlib import metadata
 
     from sotopia_env.models.local.loading import no_progress_bar
+    from sotopia_env.models.local.vision import vision_of
 
     model, history = trainer.accelerator.unwrap_model(trainer.model), trainer.state.log_history
     losses = [entry["loss"] for entry in history if "loss" in entry]
@@ -162,6 +163,8 @@ def finish(trainer: Any, output: Output, tokenizer: Any, **findings: Any) -> dic
         whole.config.use_cache = True  # A trainer turns it off, and other tools would generate slowly.
         with no_progress_bar():
             whole.save_pretrained(output.folder)
+        if vision := vision_of(whole):
+            vision.processor.save_pretrained(output.folder)
         tokenizer.save_pretrained(output.folder)
         _write(output.folder / HISTORY, _plain(history))
         _write(output.folder / TRAINING_RECORD, record | {"summary": summary})

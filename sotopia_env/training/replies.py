@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sotopia_env.agents.thinking import CLOSE
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, ModelError
 from sotopia_env.training.rows import Row, has_image, nothing_left
 
 IGNORED = -100
@@ -22,20 +22,29 @@ class ReplyEncoder:
 
     def __init__(self, model: Any, tokenizer: Any, max_length: int) -> None:
         from sotopia_env.models.local.prompt import ChatEncoder
+        from sotopia_env.models.local.vision import vision_of
 
         context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self.left_out = Counter[str]()
         self.longest = 0
         self._limit = min(max_length, context or max_length)
-        self._tokenizer, self._prompt, self._end = tokenizer, ChatEncoder(tokenizer), end_of_turn(model, tokenizer)
+        self._sees = vision_of(model) is not None
+        self._chat, self._end = ChatEncoder(tokenizer, vision_of(model)), end_of_turn(model, tokenizer)
 
     def __call__(self, rows: Sequence[Row], *columns: str) -> Iterator[tuple[Row, list[int], list[list[int]]]]:
-        """Each row that fits, with its prompt and with its reply in each of these columns."""
-        for row in rows:
-            if has_image(row):
+        """Each row that fits, with its prompt and with its reply in each of these columns.
+
+        The model can read a prompt's images for as long as that list is kept.
+        """
+        for number, row in enumerate(rows, 1):
+            if has_image(row) and not self._sees:
                 self.left_out["has an image"] += 1
                 continue
-            prompt, replies = self._prompt(row["prompt"]), [self._reply(row[each][0]["content"]) for each in columns]
+            try:
+                prompt = self._chat(row["prompt"])
+            except ModelError as error:
+                raise InputError(f"row {number} of {len(rows)}: {error}") from None
+            replies = [[*self._chat.reply(row[each][0]["content"]), self._end] for each in columns]
             length = len(prompt) + max(map(len, replies))
             if length > self._limit:
                 self.left_out["too long"] += 1
@@ -49,11 +58,6 @@ class ReplyEncoder:
             raise nothing_left(self.left_out)
         for cause, count in self.left_out.items():
             warnings.warn(f"{count} rows are left out ({cause}).", stacklevel=3)
-
-    def _reply(self, text: str) -> list[int]:
-        text = text.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
-        ids = self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
-        return [*ids, self._end]
 
 
 def end_of_turn(model: Any, tokenizer: Any) -> int:

@@ -32,7 +32,7 @@ _MENDS = {
     "unscored": "Score the runs with `sotopia-env judge`.",
     "no other reply to its chat": "For pairs, give several runs of one --seed, with different agents in a seat.",
     "too long": "Raise max_length.",
-    "has an image": "The trainers read text only.",
+    "has an image": "Train a vision model, such as HuggingFaceTB/SmolVLM-256M-Instruct.",
 }
 
 

@@ -14,8 +14,10 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for the settings of `
 
 def choose_attention(model: Any, tuning: Tuning, longest: int) -> None:
     """In bfloat16, plain products beat torch's fused CPU kernel. They keep a matrix a head, so rows must be short."""
+    from sotopia_env.models.local import attention
+
     if longest <= SHORT and not on_gpu() and precision_of(tuning) == "bfloat16":
-        model.set_attn_implementation("eager")
+        attention.use(model, "eager")
 
 
 @contextlib.contextmanager

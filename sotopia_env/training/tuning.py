@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -113,6 +114,17 @@ class Base:
         think = habits.get("think", "none")
         return cls(str(folder.resolve()) if folder.is_dir() else name, settings.get("revision"), style, think)
 
+    @cached_property
+    def sees(self) -> bool:
+        """Whether it reads images. This loads no weights."""
+        require_training()
+        from sotopia_env.models.local.loading import reads_images
+
+        try:
+            return reads_images(self.source, self.revision)
+        except Exception as error:  # transformers and the hub raise a dozen unrelated types.
+            raise cannot_load(self, error) from error
+
     def identity(self) -> dict[str, Any]:
         """A folder is known by its content, so that it may be moved."""
         content = build_model(f"hf:{self.source}", {}).identity().get("content")
@@ -197,6 +209,8 @@ def load_policy(base: Base, tuning: Tuning) -> tuple[Any, Any]:
     try:
         with loading.no_progress_bar():
             model, tokenizer, _ = loading.read_model(base.source, base.revision, weights_dtype(tuning))
+    except InputError:
+        raise
     except Exception as error:  # transformers and the hub raise a dozen unrelated types.
         raise cannot_load(base, error) from error
     if tokenizer.pad_token is None:
@@ -220,10 +234,12 @@ def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
     from transformers import set_seed
     from transformers.pytorch_utils import Conv1D
 
-    model.requires_grad_(True)
+    tunable = _tunable(model)
+    model.requires_grad_(False)
+    tunable.requires_grad_(True)
     if not tuning.lora and tuning.layers is None:
         return model
-    prefixes = _layer_names(model, tuning)
+    prefixes = _layer_names(model, tunable, tuning)
     if not tuning.lora:
         for name, weights in model.named_parameters():
             is_head = task == "SEQ_CLS" and not name.startswith(f"{model.base_model_prefix}.")
@@ -248,12 +264,22 @@ def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
     return adapted
 
 
-def _layer_names(model: Any, tuning: Tuning) -> tuple[str, ...]:
+def _tunable(model: Any) -> Any:
+    """All but a vision tower and its connector, whose outputs are kept from step to step."""
+    import torch
+
+    from sotopia_env.models.local.vision import vision_of
+
+    return torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if vision_of(model) else model
+
+
+def _layer_names(model: Any, tunable: Any, tuning: Tuning) -> tuple[str, ...]:
     """How the names of the chosen layers' modules start."""
     import torch
 
     count = model.config.get_text_config().num_hidden_layers
-    stacks = [name for name, each in model.named_modules() if type(each) is torch.nn.ModuleList and len(each) == count]
+    lists = {each for each in tunable.modules() if type(each) is torch.nn.ModuleList and len(each) == count}
+    stacks = [name for name, each in model.named_modules() if each in lists]
     if not stacks:
         raise InputError(f"{type(model).__name__} has no plain stack of layers. Tune it whole: lora 0, and no layers.")
     chosen = range(count) if tuning.layers is None else _read_layers(tuning.layers)

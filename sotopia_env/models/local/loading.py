@@ -134,8 +134,7 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
     find = partial(find_file, source, revision)
     if adapter := find("adapter_config.json"):
         peft = require("peft", "train")
-        base = json.loads(Path(adapter).read_text(encoding="utf-8"))
-        model, tokenizer, base_commit = read_model(base["base_model_name_or_path"], base.get("revision"), dtype)
+        model, tokenizer, base_commit = read_model(*_base_of(adapter), dtype)
         # Without low_cpu_mem_usage, PEFT first fills the adapter from the global random generator.
         model = peft.PeftModel.from_pretrained(
             model, source, revision=revision, low_cpu_mem_usage=True, torch_device="cpu"
@@ -146,9 +145,7 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
                 tokenizer.chat_template = tokenizer.chat_template or vision.processor.chat_template
         return model, tokenizer, f"{commit_of(source, adapter)}+{base_commit}"
 
-    config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
-    sees = config.model_type in MODEL_TYPES
-    if sees:
+    if sees := reads_images(source, revision):
         require("PIL", "vision")
     loader: Any = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     model, report = loader.from_pretrained(
@@ -167,6 +164,18 @@ def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[A
         tokenizer.chat_template = processor.chat_template or tokenizer.chat_template
         Vision(model, processor)
     return model, tokenizer, commit_of(source, str(find("config.json")))
+
+
+def reads_images(source: str, revision: str | None) -> bool:
+    if adapter := find_file(source, revision, "adapter_config.json"):
+        return reads_images(*_base_of(adapter))
+    config = transformers.AutoConfig.from_pretrained(source, revision=revision, trust_remote_code=False)
+    return config.model_type in MODEL_TYPES
+
+
+def _base_of(adapter: str) -> tuple[str, str | None]:
+    config = json.loads(Path(adapter).read_text(encoding="utf-8"))
+    return config["base_model_name_or_path"], config.get("revision")
 
 
 def find_file(source: str, revision: str | None, file: str) -> str | None:

@@ -23,6 +23,7 @@ from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.plain import PlainDecoder
 from sotopia_env.models.local.prompt import ChatEncoder
 from sotopia_env.models.local.tuning import switch_to_packed
+from sotopia_env.models.local.vision import vision_of
 from sotopia_env.models.types import Request
 from sotopia_env.training.grpo.samples import Sampling, Utterance
 from sotopia_env.training.grpo.weights import Packing, rounded
@@ -38,7 +39,7 @@ class Sampler:
         self.model, self.tokenizer, self.sampling, self._dtype = model, tokenizer, sampling, dtype
         config = model.config.get_text_config()
         self._context = min(sampling.max_length, getattr(config, "max_position_embeddings", None) or math.inf)
-        self._encode, self._ends = ChatEncoder(tokenizer), end_tokens(model, tokenizer)
+        self.encode, self._ends = ChatEncoder(tokenizer, vision_of(model)), end_tokens(model, tokenizer)
         self.patterns = Patterns(tokenizer, config.vocab_size, sorted(self._ends))
         with self._restoring():
             self.shares_prefixes = switch_to_packed(model)
@@ -56,7 +57,7 @@ class Sampler:
             self._packing.applied(self.model) if packs else contextlib.nullcontext(),
         ):
             if self.shares_prefixes:
-                self.model.set_attn_implementation(attention.NAME)
+                attention.use(self.model, attention.NAME)
                 self._decoder = BatchedDecoder(self.model, BATCH, CACHE_BYTES)
             try:
                 yield
@@ -100,7 +101,7 @@ class Sampler:
             messages, case.seed, sampling.temperature, None, tokens, pattern if sampling.constrain else None
         )
         cursor = None if request.pattern is None else self.patterns.start(request.pattern)
-        return Draft(request, self._encode(messages), tokens, self._ends, cursor, Future())
+        return Draft(request, self.encode(messages), tokens, self._ends, cursor, Future())
 
     def _too_long(self, draft: Draft) -> InputError:
         return InputError(
@@ -129,7 +130,7 @@ class Sampler:
         spoken = tokens[:-1] if draft.finish == "stop" else tokens
         return Utterance(
             messages=list(draft.request.messages),
-            text=self.tokenizer.decode(spoken, clean_up_tokenization_spaces=False),
+            text=self.encode.spoken(spoken),
             prompt_ids=tuple(draft.prompt),
             token_ids=tuple(tokens),
             logprobs=tuple(draft.logprobs),
@@ -139,11 +140,11 @@ class Sampler:
     @contextlib.contextmanager
     def _restoring(self) -> Iterator[None]:
         """Evaluation mode, and afterwards the mode and the attention function that training uses."""
-        own, training = self.model.config._attn_implementation, self.model.training
+        own, training = attention.in_use(self.model), self.model.training
         self.model.eval()
         try:
             yield
         finally:
-            if self.model.config._attn_implementation != own:
-                self.model.set_attn_implementation(own)
+            if attention.in_use(self.model) != own:
+                attention.use(self.model, own)
             self.model.train(training)

@@ -30,6 +30,7 @@ class Utterance:
     text: str
     """With its thought, if it has one."""
     prompt_ids: tuple[int, ...]
+    """Those of an image are negative."""
     token_ids: tuple[int, ...]
     """With the end-of-turn token, unless the reply was cut short."""
     logprobs: tuple[float, ...]

@@ -25,6 +25,7 @@ from sotopia_env.training.grpo.partners import SELF, Matchmaker, load_seat
 from sotopia_env.training.grpo.play import Table, play
 from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.rows import nothing_left
+from sotopia_env.training.tuning import Base
 
 if TYPE_CHECKING:
     from sotopia_env.training.grpo.sampler import Sampler
@@ -49,10 +50,10 @@ class Turns:
         )
 
     @classmethod
-    def of(cls, runs: Runs, only: Names, label: Names, allow_test: bool) -> "Turns":
+    def of(cls, runs: Runs, only: Names, label: Names, allow_test: bool, base: Base) -> "Turns":
         left_out, starts = Counter[str](), []
         for each in played_turns(runs, only=only, label=label, allow_test=allow_test, left_out=left_out):
-            if each.observation["images"]:
+            if each.observation["images"] and not base.sees:
                 left_out["has an image"] += 1
             else:
                 starts.append(Start(each.state, each.seat))

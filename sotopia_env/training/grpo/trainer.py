@@ -97,8 +97,9 @@ class Trainer(_Untyped):  # type: ignore[misc]
         # An episode can end before the policy's first turn. Its row is one token that does not count.
         filler = [self._sampler.tokenizer.pad_token_id]
         replies = [[token for each in sample.utterances for token in each.token_ids] or filler for sample in samples]
+        starts = [sample.utterances[0].prompt_ids if sample.utterances else filler for sample in samples]
         return {
-            "prompt_ids": [list(each.utterances[0].prompt_ids) if each.utterances else filler for each in samples],
+            "prompt_ids": [list(self._sampler.encode.plain(start)) for start in starts],
             "completion_ids": replies,
             "logprobs": [[p for each in sample.utterances for p in each.logprobs] or [0.0] for sample in samples],
             "env_mask": [[int(bool(s.trained))] * len(reply) for s, reply in zip(samples, replies, strict=True)],
