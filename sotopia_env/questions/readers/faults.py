@@ -20,6 +20,8 @@ def find_faults(items: Sequence[Question]) -> Iterator[str]:
             f"The copies of {len(groups):,} question(s) have different answers, so a model that answers "
             f"consistently scores at most {1 - lost / len(items):.1%} on the {total}."
         )
+    if outvoted := sum(map(_is_outvoted, items)):
+        yield f"In {outvoted:,} of the {total}, more people chose another option than the gold answer."
     yield from _favoured_letter([item for item in items if item.options and item.answer is not None])
 
 
@@ -34,6 +36,11 @@ def _copies(items: Sequence[Question], compared_as: Callable[[tuple[str, ...]], 
     for item in items:
         groups[item.story, item.images, item.question, compared_as(item.options)].append(item)
     return list(groups.values())
+
+
+def _is_outvoted(item: Question) -> bool:
+    shares = dict(zip(item.options, item.people, strict=False))
+    return item.answer in shares and shares[item.answer] < max(item.people)
 
 
 def _favoured_letter(items: list[Question]) -> Iterator[str]:

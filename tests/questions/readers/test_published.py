@@ -171,3 +171,4 @@ def test_the_public_pragmega_has_374_people_for_each_item(data):
     assert Counter(item.ability for item in read) == {"irony": 25, "indirect speech": 20, "maxims": 19}
     agreeing = sum(374 * item.people[item.options.index(item.answer)] for item in read if item.ability == "irony")
     assert agreeing == pytest.approx(8597)  # the rows that the file itself marks correct
+    assert read.limits[-1].startswith("In 1 of the 64 questions read, more people chose another option")
