@@ -86,7 +86,7 @@ class Shortcut:
     accuracy: float
     chance: float
     family_accuracy: float | None
-    """The share of families with all its answers right, among those in which it answered more than one question."""
+    """The share of families that it got wholly right, among those of two or more questions in which it answered any."""
 
 
 def play_shortcuts(questions: Sequence[Question]) -> dict[str, list[str | None]]:
@@ -101,25 +101,21 @@ def score_shortcuts(questions: Sequence[Question]) -> list[Shortcut]:
     """The results of the players that apply to at least one question with a gold answer."""
     results = []
     for name, answers in play_shortcuts(questions).items():
-        marks = [
-            (question, answer == question.answer)
-            for question, answer in zip(questions, answers, strict=True)
-            if answer is not None and question.answer is not None
-        ]
-        if marks:
-            accuracy = fmean(right for _, right in marks)
-            chance = fmean(1 / len(question.options) for question, _ in marks)
-            results.append(Shortcut(name, len(marks), accuracy, chance, _by_family(marks)))
+        graded = [(each, answer) for each, answer in zip(questions, answers, strict=True) if each.answer is not None]
+        if answered := [(each, answer) for each, answer in graded if answer is not None]:
+            accuracy = fmean(answer == each.answer for each, answer in answered)
+            chance = fmean(1 / len(each.options) for each, _ in answered)
+            results.append(Shortcut(name, len(answered), accuracy, chance, _by_family(graded)))
     return results
 
 
-def _by_family(marks: Iterable[tuple[Question, bool]]) -> float | None:
+def _by_family(graded: Iterable[tuple[Question, str | None]]) -> float | None:
     families = defaultdict(list)
-    for question, right in marks:
+    for question, answer in graded:
         if question.family:
-            families[question.family].append(right)
-    wholes = [all(rights) for rights in families.values() if len(rights) > 1]
-    return fmean(wholes) if wholes else None
+            families[question.family].append((question, answer))
+    tried = [family for family in families.values() if len(family) > 1 and any(answer for _, answer in family)]
+    return fmean(all(answer == each.answer for each, answer in family) for family in tried) if tried else None
 
 
 def _halves(questions: Iterable[Question]) -> dict[str, bool]:

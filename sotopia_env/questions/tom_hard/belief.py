@@ -1,8 +1,9 @@
 """Where does one person think that another thinks a thing is?"""
 
 from collections.abc import Sequence
+from functools import partial
 
-from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Cue, Draft, Scene, Stage
 from sotopia_env.questions.tom_hard.story import Story, only
 
 HIGHEST_ORDER = 4
@@ -17,14 +18,14 @@ def last_seen(stage: Stage) -> Draft:
         story.world.glimpse(person, place)
         sightings.append(story.add("last_saw", a=person, x=place))
     story.happen("really", "", places[stage.draw("really", CANDIDATES, shared=True)])
-    return _ask(story, places, [seeker], [sightings[stage.target]])
+    return _ask(story, places, [seeker], [Cue(sightings[stage.target])], seeker)
 
 
 def unseen_move(stage: Stage) -> Draft:
     """The thing is moved twice, and one of the chain leaves. So may a bystander, which changes nothing."""
     story, places = _begin(stage)
     order = stage.order(HIGHEST_ORDER)
-    mover, *others = stage.people(order + 1 + (order < HIGHEST_ORDER and stage.draw("bystander", 3) > 0))
+    mover, *others = stage.people(order + 1 + (stage.draw("bystander", 3) > 0))
     chain, bystanders = others[:order], others[order:]
     story.gather([mover, *others])
     cues = []
@@ -32,10 +33,10 @@ def unseen_move(stage: Stage) -> Draft:
         move = story.happen("move" if step else "put", mover, place)
         for person in stage.shuffle("exits", [chain[stage.draw("leaver", order)], *bystanders]):
             if person in chain and step == stage.target:
-                cues = [move, story.leave(person)]
+                cues = [story.cue(move, a=person), story.cue(story.leave(person), a=mover)]
             elif person in bystanders and step == stage.draw("bystander's exit", CANDIDATES):
                 story.leave(person)
-    return _ask(story, places, chain, cues, _invented(story, mover, chain, places))
+    return _ask(story, places, chain, cues, chain[-1])
 
 
 def secret_watcher(stage: Stage) -> Draft:
@@ -46,13 +47,32 @@ def secret_watcher(stage: Stage) -> Draft:
     story.gather([mover, *chain])
     leaver = chain[1 + stage.draw("leaver", order - 1)] if order > 1 else chain[0]
     first_spies = order == 1 or stage.draw("spy", 2) == 0
-    cues = [story.spy(chain[0])] if first_spies else []
+    cues = [story.cue(story.spy(chain[0]), a=mover)] if first_spies else []
     for step, place in enumerate(places):
         move = story.happen("move" if step else "put", mover, place)
         if step == stage.target:
-            cues += [move, story.leave(leaver) if first_spies else story.spy(leaver)]
-    false_cues = [story.say("spy", a=mover), *_invented(story, mover, chain, places)]
-    return _ask(story, places, chain, cues, false_cues)
+            going = story.leave(leaver) if first_spies else story.spy(leaver)
+            cues += [story.cue(move, a=leaver), story.cue(going, a=mover)]
+    return _ask(story, places, chain, cues, chain[-1])
+
+
+def comes_back(stage: Stage) -> Draft:
+    """Three people leave. One is back for the first move alone, one for the second, and one for neither."""
+    story, places = _begin(stage)
+    mover, seeker, *others = stage.people(4)
+    _, early, late = stage.deal(seeker, *others)
+    story.gather([mover, seeker, *others])
+    by_seeker, by_mover = partial(story.cue, a=seeker), partial(story.cue, a=mover)
+    cues = [
+        [by_seeker(story.happen("put", mover, places[0])), by_seeker(story.leave_alone(mover))],
+        [
+            by_mover(story.come_back(early)),
+            by_seeker(story.happen("move", mover, places[1])),
+            by_mover(story.leave(early)),
+        ],
+        [by_mover(story.come_back(late)), by_seeker(story.happen("move", mover, places[2]))],
+    ][stage.target]
+    return _ask(story, places, _short_chain(stage, mover, seeker), cues, seeker)
 
 
 def lie(stage: Stage) -> Draft:
@@ -65,29 +85,22 @@ def lie(stage: Stage) -> Draft:
     story.happen("move", mover, places[1 + stage.draw("really", 2, shared=True)])
     for hearer, place in zip(stage.deal(seeker, *others)[1:], places[1:], strict=True):
         sources.append(story.convince(mover, hearer, place, story.say("is_in", x=place)))
-    chain = [seeker] if stage.order(2) == 1 else stage.shuffle("chain", [mover, seeker])
-    cues = [line for line in story.lines if line in (exit_, sources[stage.target])]
-    return _ask(story, places, chain, cues, [story.say("leave_alone", a=seeker)], seeker)
+    wrong = places[stage.ranking[1]]
+    alone = story.cue(exit_, a=seeker)
+    source = story.cue(sources[stage.target], x=wrong, clause=story.say("is_in", x=wrong))
+    cues = [alone, source] if stage.target else [source, alone]
+    return _ask(story, places, _short_chain(stage, mover, seeker), cues, seeker)
 
 
 def _begin(stage: Stage) -> tuple[Story, list[str]]:
     return Story(stage, thing=stage.nouns("things", 1)[0]), stage.nouns("places", CANDIDATES, shared=True)
 
 
-def _invented(story: Story, mover: str, chain: Sequence[str], places: Sequence[str]) -> list[str]:
-    target = story.stage.target
-    return [story.say("move" if target else "put", a=chain[0], x=places[target]), story.say("leave", a=mover)]
+def _short_chain(stage: Stage, mover: str, seeker: str) -> list[str]:
+    return [seeker] if stage.order(2) == 1 else stage.shuffle("chain", [mover, seeker])
 
 
-def _ask(
-    story: Story,
-    places: Sequence[str],
-    chain: Sequence[str],
-    cues: Sequence[str],
-    false_cues: Sequence[str] = (),
-    seeker: str | None = None,
-) -> Draft:
-    seeker = seeker or chain[-1]
+def _ask(story: Story, places: Sequence[str], chain: Sequence[str], cues: Sequence[Cue], seeker: str) -> Draft:
     story.add("need", a=seeker)
     answer = only(places, lambda place: place == story.world.belief(*chain))
     inner = story.stage.book.space.join(story.say("thinks", a=person) for person in chain[1:])
@@ -103,10 +116,8 @@ def _ask(
         cues=cues,
         state=story.say("state_belief", a=chain[0], chain=inner, x=places[answer]),
         goal=story.say("goal_find", a=seeker),
-        false_cues=false_cues,
         false_goal=story.say("goal_find", a=seeker, thing=story.stage.nouns("things", 2)[1]),
     )
 
 
-_MOVE = Scene("unseen_move", unseen_move)
-SCENES = (_MOVE, Scene("last_seen", last_seen), Scene("secret_watcher", secret_watcher), _MOVE, Scene("lie", lie))
+SCENES = tuple(Scene(tell.__name__, tell) for tell in (unseen_move, last_seen, secret_watcher, lie, comes_back))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Cue, Draft, Scene, Stage
 from sotopia_env.questions.tom_hard.story import Story, only
 
 
@@ -15,7 +15,7 @@ def attitudes(key: str, stage: Stage) -> Draft:
     parts = stage.deal(0, 1, 2)
     lines = [story.add(key, part, x=treat) for part, treat in zip(parts, treats, strict=True)]
     wanted = parts.index(0)
-    return _ask(story, treats, wanted, [lines[wanted]])
+    return _ask(story, treats, wanted, [Cue(lines[wanted])])
 
 
 def search(stage: Stage) -> Draft:
@@ -37,9 +37,9 @@ def search(stage: Stage) -> Draft:
     fetch = story.add("fetch", place=place)
     wanted = only(treats, lambda treat: treat == world.belief(seeker, topic=place))
     return replace(
-        _ask(story, treats, wanted, [stocked[wanted], fetch]),
+        _ask(story, treats, wanted, [story.cue(stocked[wanted], x=treats[wanted - 1]), Cue(fetch)]),
         true_state=treats.index(world.fact(place)),
-        state=story.say("state_holds", place=place, x=treats[wanted]),
+        state=story.say("state_expects", x=treats[wanted]),
     )
 
 
@@ -58,10 +58,6 @@ def changed_mind(stage: Stage) -> Draft:
         order=2,
         state=story.say("state_wish", x=treats[supposed]),
         goal=story.say("goal_eat", a=wisher, x=story.world.fact()),
-        false_cues=[
-            story.say("wish_again" if supposed else "wish", x=treats[supposed]),
-            story.say("leave", a=wisher),
-        ],
         false_goal=story.say("goal_eat", a=wisher, x=treats[stage.draw("false goal", 2)]),
     )
 
@@ -71,7 +67,7 @@ def _begin(stage: Stage) -> tuple[Story, list[str]]:
     return Story(stage, a=a, b=b), stage.nouns("treats", CANDIDATES, shared=True)
 
 
-def _ask(story: Story, treats: Sequence[str], answer: int, cues: Sequence[str]) -> Draft:
+def _ask(story: Story, treats: Sequence[str], answer: int, cues: Sequence[Cue]) -> Draft:
     return Draft(
         lines=story.lines,
         question=story.say("ask_want"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Cue, Draft, Scene, Stage
 from sotopia_env.questions.tom_hard.story import Story, only
 
 
@@ -14,7 +14,8 @@ def gift(stage: Stage) -> Draft:
     story.add("parcel")
     outcomes = [story.say("parcel_holds", x=treat) for treat in treats]
     goal, false_goal = (story.say("goal_eat", x=treat) for treat in treats[:2])
-    return _appraise(story, "gift", outcomes, likings[stage.target], goal, false_goal)
+    liking = story.cue(likings[stage.target], x=treats[stage.ranking[1]])
+    return _appraise(story, "gift", outcomes, [liking], goal, false_goal)
 
 
 def contest(stage: Stage) -> Draft:
@@ -24,22 +25,24 @@ def contest(stage: Stage) -> Draft:
     hope = story.add("hope", x=favourite, y=rival)
     outcomes = [story.say("won", x=favourite), story.say("won", x=rival), story.say("undecided")]
     goal, false_goal = (story.say("goal_win", x=player) for player in (favourite, rival))
-    return _appraise(story, "contest", outcomes, hope, goal, false_goal)
+    return _appraise(story, "contest", outcomes, [story.cue(hope, x=rival, y=favourite)], goal, false_goal)
 
 
 def blame(stage: Stage) -> Draft:
     """A neighbour did harm, did a favour or was wronged: angry, grateful or guilty."""
     story = _begin(stage, x=stage.people(4)[3], thing=stage.nouns("belongings", 1)[0])
-    opening = story.add("neighbours")
+    story.add("neighbours")
     outcomes = [story.say("deed", part) for part in range(CANDIDATES)]
-    return _appraise(story, "blame", outcomes, opening, story.say("goal_blame", stage.target), None)
+    return _appraise(story, "blame", outcomes, [], story.say("goal_blame", stage.target), None)
 
 
 def _begin(stage: Stage, **slots: str) -> Story:
     return Story(stage, a=stage.people(1)[0], **slots)
 
 
-def _appraise(story: Story, kind: str, outcomes: Sequence[str], stake: str, goal: str, false_goal: str | None) -> Draft:
+def _appraise(
+    story: Story, kind: str, outcomes: Sequence[str], stakes: Sequence[Cue], goal: str, false_goal: str | None
+) -> Draft:
     """Each outcome goes with the feeling, and the action, in the same place of the wording."""
     stage = story.stage
     person, teller, bystander = stage.people(3)
@@ -60,7 +63,7 @@ def _appraise(story: Story, kind: str, outcomes: Sequence[str], stake: str, goal
         decision=story.say("decide_next"),
         actions=stage.labels(f"actions_{kind}", **story.slots),
         aside=story.aside("aside_person", [person, teller]),
-        cues=[stake, reports[person]],
+        cues=[*stakes, Cue(reports[person])],
         state=story.say("state_feeling", clause=outcomes[answer], feeling=feelings[answer]),
         goal=goal,
         false_goal=false_goal,

@@ -66,13 +66,12 @@ class Family:
 
 
 def _truth(draft: Draft, rivals: Sequence[Draft]) -> Truth:
-    """What is false here is true in a rival telling, so neither length nor wording can give it away."""
-    foreign = (cue for rival in rivals for cue in rival.cues if cue not in draft.lines)
+    """What is false here is mostly true in a rival telling, so neither length nor wording gives it away."""
     return Truth(
-        cues=tuple(draft.cues),
+        cues=tuple(cue.line for cue in draft.cues),
         states=(draft.state,),
         goals=(draft.goal,),
-        false_cues=tuple(dict.fromkeys([*draft.false_cues, *foreign])),
+        false_cues=tuple(cue.corruption or rivals[0].cues[place].line for place, cue in enumerate(draft.cues)),
         false_states=tuple(rival.state for rival in rivals),
         false_goals=(draft.false_goal,) if draft.false_goal else tuple(rival.goal for rival in rivals),
     )

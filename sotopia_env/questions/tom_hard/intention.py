@@ -1,6 +1,6 @@
 """What did a person mean to do? It follows from what they believed, and not from how things turned out."""
 
-from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Cue, Draft, Scene, Stage
 from sotopia_env.questions.tom_hard.story import Story, only
 
 
@@ -24,7 +24,6 @@ def parcel(stage: Stage) -> Draft:
         cues=cues,
         state=story.say("state_holds", x=treats[meant]),
         goal=story.say("goal_send", x=treats[meant]),
-        false_cues=[story.say("refill" if meant else "fill", x=treats[meant]), story.say("leave", a=packer)],
     )
 
 
@@ -45,7 +44,7 @@ def on_purpose(stage: Stage) -> Draft:
         answer=culprit,
         decision=story.say("decide_purpose"),
         aside=story.aside("aside_person", trio),
-        cues=[lines[culprit], rule],
+        cues=[Cue(lines[culprit]), story.cue(rule, a=trio[culprit])],
         state=story.say("state_rule", b=trio[culprit]),
         goal=story.say("goal_disobey", b=trio[culprit]),
     )
@@ -54,14 +53,14 @@ def on_purpose(stage: Stage) -> Draft:
 def deceit(stage: Stage) -> Draft:
     """The liar says what they do not believe. That may be true by chance, and the one false claim may be honest."""
     asker, *trio = stage.people(4, shared=True)
-    places = stage.nouns("places", 2)
+    right, wrong = stage.nouns("places", 2)
     story = Story(stage, a=asker, thing=stage.nouns("things", 1)[0])
-    story.happen("ask_around", asker, places[0])
-    wrong = stage.draw("wrong", CANDIDATES, shared=True)
-    claims = {person: places[person == trio[wrong]] for person in trio}
+    story.happen("ask_around", asker, right)
+    misleading = stage.draw("misleading", CANDIDATES, shared=True)
+    claims = {person: wrong if person == trio[misleading] else right for person in trio}
     lines = []
     for person, lying in zip(trio, stage.deal(True, False, False), strict=True):
-        seen = places[places.index(claims[person]) ^ lying]
+        seen = {right: wrong, wrong: right}[claims[person]] if lying else claims[person]
         story.world.glimpse(person, seen)
         lines.append(story.add("claim", a=person, x=seen, y=claims[person]))
     liar = only(trio, lambda person: story.world.belief(person) != claims[person])
@@ -70,10 +69,10 @@ def deceit(stage: Stage) -> Draft:
         question=story.say("ask_deceit"),
         options=trio,
         answer=liar,
-        true_state=wrong,
+        true_state=misleading,
         decision=story.say("decide_deceit"),
         aside=story.aside("aside_person", trio),
-        cues=[lines[liar]],
+        cues=[Cue(lines[liar])],
         state=story.say("state_deceit", b=trio[liar]),
         goal=story.say("goal_mislead", b=trio[liar]),
     )

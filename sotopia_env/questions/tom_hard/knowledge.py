@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sotopia_env.questions.tom_hard.stage import Draft, Scene, Stage
+from sotopia_env.questions.tom_hard.stage import Cue, Draft, Scene, Stage
 from sotopia_env.questions.tom_hard.story import Story, only
 
 
@@ -26,7 +26,7 @@ def hearsay(stage: Stage) -> Draft:
         story.convince(owner, person, told, story.say("is_in", x=told)) if told else story.add("chat", b=person)
         for person, told in zip(trio, stage.deal(place, wrong, ""), strict=True)
     ]
-    return _ask(story, trio, [hiding, talks[stage.target]], "knows", story.world.knows)
+    return _ask(story, trio, [story.cue(hiding, x=wrong), Cue(talks[stage.target])], "knows", story.world.knows)
 
 
 def secret_witness(stage: Stage) -> Draft:
@@ -45,14 +45,15 @@ def _begin(stage: Stage) -> tuple[Story, str, list[str]]:
     return Story(stage, a=owner, thing=stage.nouns("things", 1)[0]), owner, trio
 
 
-def _put_away(story: Story, owner: str, trio: Sequence[str], steps: Sequence[Callable[[str], str]]) -> list[str]:
+def _put_away(story: Story, owner: str, trio: Sequence[str], steps: Sequence[Callable[[str], str]]) -> list[Cue]:
     story.gather([owner, *trio])
     lines = [step(person) for person, step in zip(trio, steps, strict=True)]
-    return [lines[story.stage.target], story.happen("put", owner, story.stage.nouns("places", 1)[0])]
+    place, wrong = story.stage.nouns("places", 2)
+    return [Cue(lines[story.stage.target]), story.cue(story.happen("put", owner, place), x=wrong)]
 
 
 def _ask(
-    story: Story, trio: Sequence[str], cues: Sequence[str], asked: str, holds: Callable[[str], bool], order: int = 1
+    story: Story, trio: Sequence[str], cues: Sequence[Cue], asked: str, holds: Callable[[str], bool], order: int = 1
 ) -> Draft:
     answer = only(trio, holds)
     place, wrong = story.stage.nouns("places", 2)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sotopia_env.questions.tom_hard.stage import CANDIDATES, Draft, Scene, Stage, fill
+from sotopia_env.questions.tom_hard.stage import CANDIDATES, Cue, Draft, Scene, Stage, fill
 from sotopia_env.questions.tom_hard.story import Story
 
 AT_FACE_VALUE = 0
@@ -12,10 +12,10 @@ AT_FACE_VALUE = 0
 def implicature(stage: Stage) -> Draft:
     """An offer is taken, turned down or left open, without a yes, no or maybe."""
     story = _begin(stage)
-    [(offer, *replies)] = stage.rows("offers", 1)
+    (offer, *replies), (other_offer, *_) = stage.rows("offers", 2)
     story.gather(stage.people(2))
-    cues = [story.add("asks", words=offer), story.add("replies", words=replies[stage.target])]
-    return _interpret(story, "implicature", cues)
+    asking, reply = story.add("asks", words=offer), story.add("replies", words=replies[stage.target])
+    return _interpret(story, "implicature", [story.cue(asking, words=other_offer), Cue(reply)])
 
 
 def irony(stage: Stage) -> Draft:
@@ -24,7 +24,7 @@ def irony(stage: Stage) -> Draft:
     [(chore, good, bad)] = stage.rows("chores", 1)
     story.add("blunt")
     story.lines.append(fill(chore, **story.slots))
-    cues = [story.add("inspects", stage.target, good=good, bad=bad), story.add("cheers")]
+    cues = [Cue(story.add("inspects", stage.target, good=good, bad=bad)), _utter(story, "cheers")]
     return replace(_interpret(story, "irony", cues), true_state=AT_FACE_VALUE)
 
 
@@ -32,24 +32,25 @@ def white_lie(stage: Stage) -> Draft:
     """The same compliment, meant, told out of kindness, or told for gain."""
     story = _begin(stage, work=stage.nouns("works", 1)[0])
     story.add("shows")
-    cues = [story.add("opinion", stage.target), story.add("compliments")]
+    cues = [Cue(story.add("opinion", stage.target)), _utter(story, "compliments")]
     return replace(_interpret(story, "white_lie", cues), true_state=AT_FACE_VALUE)
 
 
 def hint(stage: Stage) -> Draft:
     """A remark is a request to do one of three things that could be done."""
     story = _begin(stage)
-    settings, remarks, requests = zip(*stage.rows("hints", CANDIDATES, shared=True), strict=True)
-    story.lines += [fill(setting, **story.slots) for setting in settings]
+    settings, remarks, requests = zip(*stage.rows("hints", CANDIDATES + 1, shared=True), strict=True)
+    *described, unused = (fill(setting, **story.slots) for setting in settings)
+    story.lines += described
     remark = story.add("remarks", words=remarks[stage.target])
     return Draft(
         lines=story.lines,
         question=story.say("ask_hint"),
-        options=requests,
+        options=requests[:CANDIDATES],
         answer=stage.target,
         decision=story.say("decide_hint"),
         aside=story.aside("aside_person", stage.people(2)),
-        cues=[story.lines[stage.target], remark],
+        cues=[Cue(described[stage.target], unused), Cue(remark)],
         state=story.say("state_hint", request=requests[stage.target]),
         goal=story.say("goal_hint", request=requests[stage.target]),
     )
@@ -60,7 +61,11 @@ def _begin(stage: Stage, **slots: str) -> Story:
     return Story(stage, a=speaker, b=hearer, **slots)
 
 
-def _interpret(story: Story, kind: str, cues: Sequence[str]) -> Draft:
+def _utter(story: Story, key: str) -> Cue:
+    return story.cue(story.add(key), a=story.slots["b"], b=story.slots["a"])
+
+
+def _interpret(story: Story, kind: str, cues: Sequence[Cue]) -> Draft:
     stage = story.stage
     return Draft(
         lines=story.lines,

@@ -35,6 +35,7 @@ LIMITS = (
     "or of conduct in a conversation.",
     "The validation and test splits have new wordings, names and objects, but the same scenes as the train split. "
     "A model trained on tom-hard may have learned those scenes and nothing more general.",
+    "A held-out split has few wordings and topics. An interval covers more draws of those, and not other wordings.",
     "Answers follow from stated rules, and no people have been tested on them. For feelings and non-literal speech "
     "the rules are everyday conventions, on which people and cultures can differ.",
 )
@@ -75,8 +76,6 @@ def generate(
 def _family(ability: str, number: int, settings: Settings, split: str, language: str, seed: int) -> Family:
     scenes = [scene for scene in ABILITIES[ability] if scene.lowest_order <= settings.max_order]
     block, member = divmod(number, CANDIDATES)
-    lap, place = divmod(block, len(scenes))
-    scene = scenes[place]
     block_seed = derive(NAME, seed, split, language, ability, block)
     cycle = Random(block_seed).sample(range(CANDIDATES), CANDIDATES)
     stage = Stage(
@@ -84,7 +83,7 @@ def _family(ability: str, number: int, settings: Settings, split: str, language:
         seed=derive(block_seed, member),
         block_seed=block_seed,
         ranking=tuple(cycle[member:] + cycle[:member]),
-        turn=(lap * scenes.count(scene) + scenes[:place].count(scene)) * CANDIDATES + member,
+        number=number,
         max_order=settings.max_order,
     )
     # Runs are compared by id, so the settings that change a question are part of it.
@@ -95,7 +94,7 @@ def _family(ability: str, number: int, settings: Settings, split: str, language:
         language=language,
         evaluation_only=split != "train",
         options=settings.options,
-        scene=scene,
+        scene=scenes[block % len(scenes)],
         stage=stage,
     )
 

@@ -15,7 +15,7 @@ from sotopia_env.core.seeds import derive
 from sotopia_env.questions.tom_hard.phrasebook import Phrasebook, Wording
 
 CANDIDATES = 3
-LARGEST_CAST = 5
+LARGEST_CAST = 6
 
 T = TypeVar("T")
 
@@ -32,8 +32,8 @@ class Stage:
     block_seed: int
     ranking: tuple[int, ...]
     """The candidates: the right one, the one that the flipped variant makes right, and the third."""
-    turn: int
-    """How many families of this scene came before."""
+    number: int
+    """How many families of this ability came before."""
     max_order: int
     reworded: bool = False
     renamed: bool = False
@@ -50,7 +50,7 @@ class Stage:
 
     def order(self, highest: int) -> int:
         """Each order of belief in turn."""
-        return 1 + self.turn % min(highest, self.max_order)
+        return 1 + self.number % min(highest, self.max_order)
 
     def deal(self, winner: T, *others: T) -> list[T]:
         """A role for each candidate. The flipped variant swaps two of them."""
@@ -80,6 +80,15 @@ def fill(template: str, /, **slots: str) -> str:
     return " ".join(Template(template).substitute(slots).split())
 
 
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """A sentence that decides the answer, and a like one that is not in the story."""
+
+    line: str
+    corruption: str | None = None
+    """None for the sentence that the flipped variant changes, which is corrupted by that very change."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Draft:
     """One telling of a scene. Answers are places in `options`, and equally in `actions`."""
@@ -96,13 +105,11 @@ class Draft:
     aside: str
     """A sentence for the distractor variant that changes nothing, about an option if the story names them."""
     order: int = 1
-    cues: Sequence[str]
+    cues: Sequence[Cue]
     state: str
     goal: str
-    false_cues: Sequence[str] = ()
-    """Needed only if the scene's other tellings have no cue that this one lacks."""
     false_goal: str | None = None
-    """Likewise, needed only if all tellings have the same goal."""
+    """Needed only if all tellings of the scene have the same goal."""
 
 
 @dataclass(frozen=True, slots=True)

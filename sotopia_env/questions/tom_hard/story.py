@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sotopia_env.questions.tom_hard.stage import Stage
+from sotopia_env.questions.tom_hard.stage import Cue, Stage
 from sotopia_env.questions.tom_hard.world import World
 
 
@@ -14,14 +14,22 @@ class Story:
         self.slots = slots
         self.world = World()
         self.lines: list[str] = []
+        self._sources: dict[str, tuple[str, int, dict[str, str]]] = {}
 
     def say(self, key: str, part: int = 0, /, **slots: str) -> str:
         """A sentence about the story that is not added to it."""
         return self.stage.say(key, part, **self.slots | slots)
 
     def add(self, key: str, part: int = 0, /, **slots: str) -> str:
-        self.lines.append(self.say(key, part, **slots))
-        return self.lines[-1]
+        line = self.say(key, part, **slots)
+        self.lines.append(line)
+        self._sources[line] = key, part, slots
+        return line
+
+    def cue(self, line: str, /, **wrong: str) -> Cue:
+        """A sentence of the story, corrupted by putting something wrong in its slots."""
+        key, part, slots = self._sources[line]
+        return Cue(line, self.say(key, part, **slots | wrong))
 
     def aside(self, key: str, subjects: Sequence[str]) -> str:
         return self.say(key, x=subjects[self.stage.draw("aside", len(subjects), shared=True)])
@@ -38,6 +46,10 @@ class Story:
         key = "stop_spying" if person in self.world.spies else "leave"
         self.world.leave(person)
         return self.add(key, a=person)
+
+    def come_back(self, person: str) -> str:
+        self.world.enter([person])
+        return self.add("come_back", a=person)
 
     def leave_alone(self, person: str) -> str:
         for other in self.world.present - {person}:
@@ -56,13 +68,13 @@ class Story:
         self.world.convince(speaker, hearer, value)
         return self.add("convince", a=speaker, b=hearer, clause=clause)
 
-    def change_until(self, leaver: str, actor: str, values: Sequence[str], keys: tuple[str, str]) -> list[str]:
+    def change_until(self, leaver: str, actor: str, values: Sequence[str], keys: tuple[str, str]) -> list[Cue]:
         """The actor sets each value in turn, and the leaver goes after the target. Gives those two sentences."""
         cues = []
         for step, value in enumerate(values):
             change = self.happen(keys[step > 0], actor, value)
             if step == self.stage.target:
-                cues = [change, self.leave(leaver)]
+                cues = [self.cue(change, a=leaver), self.cue(self.leave(leaver), a=actor)]
         return cues
 
 

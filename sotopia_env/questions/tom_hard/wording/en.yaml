@@ -19,6 +19,7 @@ common:
   state_known_to_know: $a thinks $b knows where the $thing is.
   state_secretly_knows: $b knows where the $thing is, and $a is not aware of that.
   state_want: $a would most like $x.
+  state_expects: $a expects to find $x.
   state_holds: $a thinks the $place holds $x.
   state_wish: $a thinks $b wants $x.
   state_feeling: $a thinks $clause, and feels $feeling.
@@ -92,17 +93,21 @@ by_split:
     train: $a leaves. | $a goes out. | $a leaves the room. | $a goes home. | $a walks away. | $a steps out for a walk. |
       $a heads off to work. | Then $a is called away.
     validation: $a goes off to lunch. | $a walks out of the building.
-    test: $a leaves to catch a bus. | $a goes away for the day.
+    test: $a leaves to catch a bus. | $a goes away on an errand.
   stay:
     train: $a stays. | $a stays in the room. | $a remains there. | $a does not leave. | $a waits right there. |
       $a sits down and stays put.
     validation: $a remains in the room. | $a does not go anywhere.
     test: $a stays behind. | $a is still in the room.
+  come_back:
+    train: $a comes back. | $a returns to the room. | $a walks back in. | Then $a enters again.
+    validation: $a comes in again. | $a shows up in the room once more.
+    test: $a steps back inside. | $a is soon back in the room.
   leave_alone:
-    train: Everyone but $a leaves. | All except $a go home. | The others go out, and $a is left alone. |
+    train: Everyone leaves except $a. | All except $a go home. | The others go out, and $a is left alone. |
       Only $a stays, and the rest walk away.
-    validation: Everyone other than $a goes off to lunch. | They all walk out, except $a.
-    test: Apart from $a, they all go away. | $a stays behind while the others leave.
+    validation: Everyone goes off to lunch, other than $a. | They all walk out, except $a.
+    test: Apart from $a, they all go away. | $a alone stays behind while the others leave.
   spy:
     train: $a goes out but secretly watches through the window. | $a leaves but, unseen, keeps watching from outside. |
       $a steps out, then spies on the room without being noticed. |
@@ -113,7 +118,7 @@ by_split:
       $a goes outside and keeps peeking in, and nobody notices.
   stop_spying:
     train: $a stops watching and walks away. | $a stops spying and goes home. | $a quits watching and leaves for good.
-    validation: $a gives up watching and goes off. | $a looks no longer and wanders off.
+    validation: $a gives up watching and goes off. | $a gets bored of watching and wanders off.
     test: $a has watched enough and goes away. | $a turns away and sees nothing more.
   convince:
     train: $a privately convinces $b that $clause. | $a tells only $b that $clause, and $b believes it. |
@@ -122,7 +127,7 @@ by_split:
     validation: $a whispers to $b alone that $clause, and is believed. |
       $b believes a private note from $a saying that $clause.
     test: $a takes $b aside and says that $clause, which $b believes. |
-      $b is sure that $clause after a private talk with $a.
+      After a private talk with $a, $b is sure that $clause.
 
   # Belief
   put:
@@ -285,7 +290,7 @@ by_split:
   unknown:
     train: Unknown to $a, $clause. | $a has not yet heard that $clause. | In fact $clause, but $a has not seen this. |
       $a is not yet aware that $clause.
-    validation: Without $a knowing it, $clause. | So far, $a has no idea that $clause.
+    validation: Though $a does not know this yet, $clause. | So far, $a has no idea that $clause.
     test: The truth, which $a has not learned, is that $clause. | $a has yet to find out that $clause.
   liking:  # loved / hated / neither
     train: $a loves $x. / $a hates $x. / $a neither likes nor dislikes $x. |
@@ -304,7 +309,7 @@ by_split:
     validation: What is $a's mood before unwrapping it?
     test: What does $a feel while it is still closed?
   feelings_gift:
-    train: pleased / disappointed / indifferent | happy / unhappy / neutral | excited / displeased / unmoved
+    train: pleased / disappointed / indifferent | happy / sad / neutral | excited / displeased / unmoved
     validation: delighted / dismayed / neither good nor bad
     test: glad / let down / nothing much
   actions_gift:
@@ -396,7 +401,7 @@ by_split:
   decide_purpose:
     train: $a forgives honest mistakes. Whom should $a scold? | $a blames only those who knew better. Whom will $a blame?
     validation: $a wants to be fair. Whom should $a tell off?
-    test: $a excuses anyone who meant no harm. From whom should $a ask an apology?
+    test: $a excuses anyone who meant no harm. Whom should $a ask to apologise?
   ask_around:
     train: $a asks for the $thing, which is now in the $x. | The $thing is now in the $x, and $a asks where it is. |
       $a asks around for the $thing. Today it is in the $x.
@@ -417,7 +422,7 @@ by_split:
     train: $a learns all this and forgives honest mistakes. Whom should $a scold? |
       $a finds all this out and wants only honest friends. Whom should $a drop?
     validation: $a hears the whole story and values honesty. Whom should $a confront?
-    test: $a discovers all this and minds only dishonesty. From whom should $a ask an apology?
+    test: $a discovers all this and minds only dishonesty. Whom should $a ask to apologise?
 
   # Non-literal speech
   offers:  # the offer / taking it / turning it down / leaving it open
@@ -571,7 +576,7 @@ by_split:
       $b has the answers to the quiz. / I am stuck at question three. / reveal the answers |
       The dog is scratching at the door. / Somebody needs some exercise. / walk the dog
     validation: The fan is off. / It is boiling in here. / start the fan |
-      $b has the towel. / My hair is dripping. / toss the towel |
+      $b has the towel. / I just spilled juice down my arm. / toss the towel |
       $b has the charger. / My phone is about to die. / lend the charger |
       $b is next to the ladder. / I cannot reach that top shelf. / bring the ladder |
       $b has the map. / I have no idea where we are. / check the map
