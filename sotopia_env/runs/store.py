@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -158,26 +158,24 @@ class Store:
     def forget_failures(self) -> None:
         self._run("DELETE FROM results WHERE error IS NOT NULL")
 
+    def retire_replies(self, kind: str, chosen: Callable[[str], bool]) -> None:
+        """The jobs whose keys are `chosen` will ask afresh. Their replies still count as usage."""
+        for (job,) in self._run("SELECT DISTINCT job FROM replies WHERE kind = ?", (kind,)).fetchall():
+            if chosen(job):
+                self._run("UPDATE replies SET job = '', key = rowid WHERE kind = ? AND job = ?", (kind, job))
+
     def _run(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
         try:
             return self._db.execute(query, values)
         except sqlite3.Error as error:
-            raise self._explain(error) from error
+            raise explain(error, self.path, "run") from error
 
     @contextlib.contextmanager
     def _guard(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise self._explain(error) from error
-
-    def _explain(self, error: sqlite3.Error | OSError) -> Exception:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or getattr(error, "errno", None) in (27, 28, 122):
-            return RunStopped(f"cannot write to {self.path}: {error}. The disk may be full. Free some space.")
-        if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-            return InputError(f"{self.path} is damaged or is not a run ({error}). Restore it, or use another folder.")
-        return InputError(f"cannot use {self.folder} for a run: {error}. Check the path and its permissions.")
+            raise explain(error, self.path, "run") from error
 
     @contextlib.contextmanager
     def _lock(self) -> Iterator[None]:
@@ -209,3 +207,13 @@ class Store:
             self._db.execute("PRAGMA synchronous = NORMAL")
             # A checkpoint does wait for the disk, and every episode in flight with it, so they are made rare.
             self._db.execute("PRAGMA wal_autocheckpoint = 16000")
+
+
+def explain(error: sqlite3.Error | OSError, path: Path, what: str) -> Exception:
+    """What to raise for an error of the database at `path`, which should hold a `what`."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or getattr(error, "errno", None) in (27, 28, 122):
+        return RunStopped(f"cannot write to {path}: {error}. The disk may be full. Free some space.")
+    if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+        return InputError(f"{path} is damaged or is not a {what} ({error}). Restore it, or use another folder.")
+    return InputError(f"cannot use {path.parent} for a {what}: {error}. Check the path and its permissions.")

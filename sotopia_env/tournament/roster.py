@@ -13,6 +13,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.runs.records import EPISODE, ROSTER
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
+from sotopia_env.tournament.schedule import players_in
 
 Players = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
 """A mapping gives each its label."""
@@ -54,23 +55,24 @@ def enrol(store: Store, players: Mapping[str, Agent]) -> dict[str, int]:
     for label, agent in players.items():
         identity = {"label": label, **agent.identity()}
         if label in roster:
-            _check_unchanged(store, label, roster[label]["identity"], identity)
+            _check_unchanged(store, label, list(roster).index(label), roster[label]["identity"], identity)
         roster[label] = {"spec": agent.spec, "identity": identity}
     store.put_note(ROSTER, roster)
     return {label: number for number, label in enumerate(roster)}
 
 
-def _check_unchanged(store: Store, label: str, stored: Mapping[str, object], identity: Mapping[str, object]) -> None:
+def _check_unchanged(store: Store, label: str, number: int, stored: object, identity: Mapping[str, object]) -> None:
     change = next(differences(stored, json.loads(json.dumps(identity))), None)
-    if not (change or is_opaque(identity)) or not _has_played(store, label):
-        return
-    if change:
+    if change and _has_played(store, label):
         raise InputError(
             f"{label} has changed since it played in {store.folder}: {change}. "
             "Enter it under a new label, as in ?label=v2, or use a new folder."
         )
-    doubt = f"{label} carries objects that cannot be compared with those that played in {store.folder}"
-    warnings.warn(f"{doubt}. If they have changed, give it a new label.", stacklevel=4)
+    if change:  # mended before it finished an episode, so none may go on from its old moves
+        store.retire_replies(EPISODE, lambda id: number in players_in(id))
+    elif is_opaque(identity):
+        doubt = f"{label} carries objects that cannot be compared with those that played in {store.folder}"
+        warnings.warn(f"{doubt}. If they have changed, give it a new label.", stacklevel=4)
 
 
 def _has_played(store: Store, label: str) -> bool:

@@ -73,6 +73,10 @@ def episode_id(round: int, numbers: Sequence[int]) -> str:
     return f"{round}-{'v'.join(map(str, numbers))}"
 
 
+def players_in(id: str) -> list[int]:
+    return [int(number) for number in id.partition("-")[2].split("v") if number]
+
+
 def round_of(episode: Mapping[str, Any]) -> int:
     return int(episode["id"].partition("-")[0])
 
