@@ -1,25 +1,16 @@
 """The commands that show one episode as it is played."""
 
-from __future__ import annotations
-
 import json
 import secrets
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from sotopia_env.cli import options
 from sotopia_env.core.errors import RunStopped
-
-if TYPE_CHECKING:
-    from sotopia_env.agents.types import Agent, Policy
-    from sotopia_env.core.observation import Observation
-    from sotopia_env.models.session import Session
 
 DEMO_AGENT, DEMO_SCENARIO, DEMO_FOLDER = "smol", "bargain?no_deal=0", "runs/demo"
 
@@ -39,31 +30,26 @@ def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, 
     from sotopia_env.display import transcript
     from sotopia_env.display.credit import credited
     from sotopia_env.report import report
-    from sotopia_env.runs.episodes import run
+    from sotopia_env.runs.demo import play_demo
     from sotopia_env.runs.records import read_episodes
     from sotopia_env.savoir.stored import credit
     from sotopia_env.scenarios.library import load_scenarios
 
     console, aside = Console(stderr=as_json), Console(stderr=True)
     folder = out or _new_folder()
-    scenario = load_scenarios(DEMO_SCENARIO).for_episode(seed, 0)
+    scenarios = load_scenarios(DEMO_SCENARIO)
+    scenario = scenarios.pick(seed)
     seated = seat_agents(agents, scenario.agents)
     with aside.status("Loading the models (downloaded on first use)"):
         for model in (model for agent in seated.values() for model in agent.models):
             model.prepare()
     console.print(transcript.opening(scenario))
-    shown: list[Mapping[str, Any]] = []
 
-    def show(turns: Sequence[Mapping[str, Any]]) -> None:
-        for turn in turns:
-            if not shown or turn["turn"] > shown[-1]["turn"]:
-                console.print(transcript.turn_row(scenario, turn))
-                shown.append(turn)
+    def show(turn: dict[str, Any]) -> None:
+        console.print(transcript.turn_row(scenario, turn))
 
-    watched = {seat: _watched(agent, show) for seat, agent in seated.items()}
-    summary = run(DEMO_SCENARIO, watched, folder, episodes=1, max_turns=max_turns, seed=seed, progress=False)
+    summary = play_demo(scenarios, seated, folder, seed=seed, max_turns=max_turns, show=show)
     for episode in read_episodes(folder):
-        show(episode.turns)
         console.print(transcript.ending(episode))
     if summary["complete"]:
         with aside.status("Replaying the episode without some utterances, to see which mattered"):
@@ -82,21 +68,6 @@ def _new_folder() -> str:
     """Each demo plays afresh, whatever its options, and overwrites nothing."""
     names = chain([DEMO_FOLDER], (f"{DEMO_FOLDER}-{number}" for number in count(2)))
     return next(name for name in names if not Path(name).exists())
-
-
-def _watched(agent: Agent, show: Callable[[Sequence[Mapping[str, Any]]], None]) -> Agent:
-    """The same agent, which first shows the history that it is about to answer."""
-
-    def start(session: Session) -> Policy:
-        policy = agent.start(session)
-
-        def act(observation: Observation) -> Any:
-            show(observation["history"])
-            return policy(observation)
-
-        return act
-
-    return replace(agent, start=start)
 
 
 @click.command()

@@ -16,6 +16,7 @@ from sotopia_env.runs.store import Store
 FILE = "report.html"
 PAGES: dict[str, Callable[[Store], Page]] = {
     "run": run_page,
+    "demo": run_page,
     "import": run_page,
     "tournament": tournament_page,
 }

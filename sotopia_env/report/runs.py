@@ -12,7 +12,7 @@ from sotopia_env.runs.store import Store
 from sotopia_env.runs.summary import summarize
 
 Summary = Mapping[str, Any]
-_KINDS = {"run": "Run", "import": "Imported logs", "judge": "Judged again"}
+_KINDS = {"run": "Run", "demo": "Demo", "import": "Imported logs", "judge": "Judged again"}
 
 
 def run_page(store: Store) -> Page:
