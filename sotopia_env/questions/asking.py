@@ -137,6 +137,8 @@ def _named(text: str, options: Sequence[str]) -> int | None:
 
 def _mentioned(text: str, options: Sequence[str]) -> int | None:
     """For a sentence that holds one option, and neither denies nor doubts anything."""
+    if _LETTERED.match(text):  # and its letter was not clear, or disagreed with its words
+        return None
     rest, found = text.casefold(), set()
     for option in sorted(filter(None, map(_plain, options)), key=len, reverse=True):
         rest, count = re.subn(rf"(?<![a-z0-9]){re.escape(option)}(?![a-z0-9])", " ", rest)

@@ -45,7 +45,7 @@ class Question:
     family: str = ""
     """Variants of one item share this, and are scored as a whole."""
     variant: str = ORIGINAL
-    """Its place in the family: original, paraphrase, names, shuffled, distractor, flipped or decision."""
+    """Its place in the family, such as original, paraphrase, names, shuffled, distractor, flipped or decision."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """Further subgroups, such as the order of a belief."""
     evaluation_only: bool = False

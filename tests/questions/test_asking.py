@@ -1,0 +1,65 @@
+import re
+
+import pytest
+
+from sotopia_env.questions.asking import question_case, read_choice, reply_for
+from sotopia_env.questions.types import Question
+
+PLACES = ("the box", "the basket", "the red box")
+YES_NO = ("yes", "no")
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"),
+    [
+        ("B", 1),
+        (" b.\n", 1),
+        ("**(C)**", 2),
+        ("[[B]]", 1),
+        ("Option B", 1),
+        ("B. the basket", 1),
+        ("B) because she left", 1),
+        ("The basket.", 1),
+        ("She will look in the red box", 2),
+        ("Answer: A", 0),
+        ("A looks likely.\nOn reflection, the answer is **B**.", 1),
+        ("The answer is A. No, wait. Final answer: C", 2),
+        ("B\n\nShe never saw it leave the box.", 1),
+        ("<think>A? C?</think>B", 1),
+        ("<thinking>the box</thinking><answer>C</answer>", 2),
+        ("\\boxed{B}", 1),
+        ("答案是：B", 1),
+        ("", None),
+        ("D", None),
+        ("A or B", None),
+        ("A) or B)", None),
+        ("A. the basket", None),
+        ("A cat took it", None),
+        ("The answer is a matter of taste", None),
+        ("It is not in the basket", None),
+        ("The box, the basket", None),
+        ("A. the box\nB. the basket\nC. the red box", None),
+        ("<think>It is B", None),
+        ("I cannot tell.", None),
+    ],
+)
+def test_a_reply_chooses_one_option_or_none(reply, choice):
+    assert read_choice(reply, PLACES) == choice
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"), [("No.", 1), ("Yes, she does.", 0), ("B", 1), ("I have no idea", None), ("yes and no", None)]
+)
+def test_yes_and_no(reply, choice):
+    assert read_choice(reply, YES_NO) == choice
+
+
+def test_options_are_lettered_and_the_pattern_allows_only_them():
+    case = question_case(Question(id="1", story="Ann left.", question="Does she know?", options=YES_NO, answer="no"))
+    assert case.messages[-1]["content"] == "Ann left.\nDoes she know?\nA. yes\nB. no"
+    assert [bool(re.fullmatch(case.pattern, each)) for each in ("A", "no", "B. no", "C", "A. no")] == [1, 1, 1, 0, 0]
+
+
+def test_a_target_is_read_back_as_its_own_option():
+    question = Question(id="1", question="Which grade?", options=("B", "A", "none"), answer="B")
+    assert [read_choice(reply_for(question, each), question.options) for each in question.options] == [0, 1, 2]
