@@ -1,4 +1,4 @@
-# SmolLM2-135M at bargain, on two CPU cores. With these settings GRPO does not beat SFT: see docs/training.md.
+# SmolLM2-135M at bargain, on a CPU. docs/training.md has the results.
 format: 1
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 prompt: compact
@@ -11,17 +11,18 @@ play:
   scenario: bargain
   split: train
   agents: ["py:explorer.py:act", "scripted:reciprocator"]
-  episodes: 1200
+  episodes: 2000
 
 credit:
   methods: [shapley, uniform]
-  agents: ["scripted:conceder", "scripted:reciprocator"]
-  budget: 32
+  agents: ["py:explorer.py:listen", "scripted:reciprocator"]
+  budget: 16
 
 sft: {top: 0.5, max_steps: 20, batch_size: 8, learning_rate: 0.001}
 reward: {model: sentence-transformers/all-MiniLM-L6-v2, lora: 0, learning_rate: 0.00005, schedule: linear, epochs: 1, batch_size: 16}
-grpo: {seeds: [0, 1], max_steps: 16, group: 8, batch_size: 16, learning_rate: 0.0004, beta: 0.02}
+grpo: {seeds: [0, 1], max_steps: 30, group: 4, batch_size: 16, learning_rate: 0.0002, beta: 0.1, layers: 15-29}
 
 evaluate:
   exams: [{scenario: bargain, split: test, episodes: 208}]
   partners: ["scripted:reciprocator", "scripted:conceder"]  # the second is no partner in training
+  dtype: bfloat16  # remove this on a CPU that has no bfloat16 instructions

@@ -19,4 +19,9 @@ def act(observation: dict[str, Any]) -> dict[str, Any]:
     (remark,) = rng.choices(list(REMARKS), list(REMARKS.values()))
     prices = observation["move_fields"]["offer"]["price"]
     offer = {"kind": "offer", "price": rng.randint(prices["min"], prices["max"])}
-    return {"text": remark.format(limit=limit), "move": offer if rng.random() < 0.5 else None}
+    return {"text": remark.format(limit=limit), "move": offer if rng.random() < 0.3 else None}
+
+
+def listen(observation: dict[str, Any]) -> str:
+    """The rollout policy: it makes no move. One that closed deals by itself would leave an acceptance no credit."""
+    return "What do you say?"

@@ -11,14 +11,15 @@ from sotopia_env.runs.records import Folder
 from sotopia_env.stats.agreement import spearman
 from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.rows import Row
-from sotopia_env.training.scorer import Reader, RewardModel, Tokens, predict
+from sotopia_env.training.scorer import Reader, RewardModel, Tokens, predict, reply_scores
 from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.speed import choose_attention
 from sotopia_env.training.tuning import Base, Tuning, adapt, cannot_load, trainer_arguments, weights_dtype
 
 __all__ = ["RewardModel", "train_reward_model"]
 
-HEAD_RATE = 2e-3
+HEAD_STEP = 0.3
+"""The least learning rate of the head, times its width."""
 
 
 def train_reward_model(
@@ -52,7 +53,7 @@ def train_reward_model(
             warnings.warn(f"{count} rows lose some of their {part}: the model reads {limit} tokens.", stacklevel=2)
         choose_attention(network, tuning, max(len(each.ids) for each in (*learned, *held)))
         examples = list(zip(learned, [(label - mean) / spread for label in labels], weights, strict=True))
-        trainer = _trainer(adapt(network, tuning, "SEQ_CLS"), arguments, examples, reader)
+        trainer = _trainer(adapt(network, tuning, "TOKEN_CLS"), arguments, examples, reader)
         train(trainer, output)
         predicted = predict(trainer.model, reader, held, tuning)
         measured = _measure(predicted, [row["label"] for row in data.validation], mean) if held else None
@@ -107,11 +108,11 @@ def _load(base: Base, tuning: Tuning) -> tuple[Any, Any]:
     transformers.set_seed(tuning.seed)
     try:
         with loading.no_progress_bar():
-            network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+            network, report = transformers.AutoModelForTokenClassification.from_pretrained(
                 base.source, revision=base.revision, num_labels=1, dtype=weights_dtype(tuning), output_loading_info=True
             )
         body = f"{network.base_model_prefix}."
-        if missing := sorted(key for key in report["missing_keys"] if key.startswith(body) and "pooler" not in key):
+        if missing := sorted(key for key in report["missing_keys"] if key.startswith(body)):
             raise ValueError(f"its files lack {len(missing)} of its tensors, such as {missing[0]}")
         tokenizer = transformers.AutoTokenizer.from_pretrained(base.source, revision=base.revision)
     except Exception as error:  # transformers and the hub raise a dozen unrelated types.
@@ -135,7 +136,7 @@ def _trainer(
     import torch
     from transformers import Trainer, TrainingArguments
 
-    head_rate = max(HEAD_RATE, arguments["learning_rate"])
+    head_rate = max(HEAD_STEP / network.config.get_text_config().hidden_size, arguments["learning_rate"])
 
     class Regression(Trainer):
         loss_is_scaled_for_ga = False
@@ -150,7 +151,7 @@ def _trainer(
             return self.optimizer
 
         def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-            errors = model(**inputs["tokens"]).logits[:, 0].float() - inputs["targets"]
+            errors = reply_scores(model, inputs["tokens"]) - inputs["targets"]
             return (inputs["weights"] * errors**2).mean()
 
     def collate(some: list[Any]) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Reader:
         ids, sides = probe["input_ids"], probe.sequence_ids()
         first, second = ([index for index, side in enumerate(sides) if side == each] for each in (0, 1))
         self._open, self._between, self._close = ids[: first[0]], ids[first[-1] + 1 : second[0]], ids[second[-1] + 1 :]
-        if not self._close and tokenizer.eos_token_id is not None:  # A causal model gives its score at the last token.
+        if not self._close and tokenizer.eos_token_id is not None:  # so that a causal model sees where the reply ends
             self._close = [tokenizer.eos_token_id]
         self._room = limit - len(self._open + self._between + self._close)
         self._typed = any(probe.get("token_type_ids", ()))
@@ -60,9 +60,10 @@ class Reader:
         tensors = {
             "input_ids": torch.tensor([[*each.ids, *[pad] * (width - len(each.ids))] for each in inputs]),
             "attention_mask": torch.stack([places < len(each.ids) for each in inputs]).long(),
+            "reply": torch.stack([(places >= each.context) & (places < len(each.ids)) for each in inputs]).long(),
         }
         if self._typed:
-            tensors["token_type_ids"] = torch.stack([places >= each.context for each in inputs]).long()
+            tensors["token_type_ids"] = tensors["reply"]
         return tensors
 
     def _encode(self, text: str) -> list[int]:
@@ -80,13 +81,13 @@ class RewardModel:
             raise InputError(f"{folder} holds no finished reward model. Make one with `sotopia-env train reward`.")
         require_training()
         import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+        from transformers import AutoModelForTokenClassification, AutoTokenizer
 
         from sotopia_env.models.local.loading import no_progress_bar
 
         self._tuning = Tuning(batch_size=batch_size, precision=precision)
         with no_progress_bar():
-            model = AutoModelForSequenceClassification.from_pretrained(path, dtype="auto" if on_gpu() else "float32")
+            model = AutoModelForTokenClassification.from_pretrained(path, dtype="auto" if on_gpu() else "float32")
         self._model = model.to(torch.cuda.current_device() if on_gpu() else "cpu").requires_grad_(False)
         self._reader = Reader(AutoTokenizer.from_pretrained(path), record["summary"]["max_length"])
         self.summary: dict[str, Any] = record["summary"]
@@ -107,6 +108,12 @@ class RewardModel:
         return predict(self._model, self._reader, inputs, self._tuning)
 
 
+def reply_scores(model: Any, batch: dict[str, Any]) -> Any:
+    """The mean of the head's outputs over each reply's tokens. One vector for the whole chat would drown the reply."""
+    outputs = model(**{name: tensor for name, tensor in batch.items() if name != "reply"}).logits[..., 0].float()
+    return (outputs * batch["reply"]).sum(1) / batch["reply"].sum(1)
+
+
 def predict(model: Any, reader: Reader, inputs: Sequence[Tokens], tuning: Tuning) -> list[float]:
     """Equal inputs are scored once, so rounding cannot set them apart."""
     import torch
@@ -117,8 +124,8 @@ def predict(model: Any, reader: Reader, inputs: Sequence[Tokens], tuning: Tuning
     with torch.no_grad(), torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32):
         for start in range(0, len(distinct), tuning.batch_size):
             some = distinct[start : start + tuning.batch_size]
-            outputs = model(**{name: tensor.to(model.device) for name, tensor in reader.batch(some).items()})
-            scores.update(zip(some, outputs.logits[:, 0].tolist(), strict=True))
+            batch = {name: tensor.to(model.device) for name, tensor in reader.batch(some).items()}
+            scores.update(zip(some, reply_scores(model, batch).tolist(), strict=True))
     return [model.config.label_mean + model.config.label_spread * scores[each] for each in inputs]
 
 
