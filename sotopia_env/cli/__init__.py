@@ -7,18 +7,22 @@ import click
 
 from sotopia_env.cli import (
     audit,
+    cards,
     credit,
     evaluation,
     labels,
     live,
+    probe,
     questions,
     report,
     runs,
+    scaffold,
     scenarios,
     tournament,
     train,
     train_grpo,
     train_savoir,
+    train_smsr,
 )
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
@@ -63,10 +67,15 @@ for _command in (
     report.report,
     credit.credit,
     labels.labels,
+    scaffold.scaffold,
     evaluation.evaluate,
     audit.audit,
+    probe.probe,
+    cards.card,
+    cards.compare,
     train.train,
 ):
     main.add_command(_command)
-for _command in (train_grpo.grpo, train_savoir.savoir):
+for _command in (train_grpo.grpo, train_savoir.savoir, train_smsr.smsr):
     train.train.add_command(_command)
+scaffold.scaffold.add_command(train_smsr.ablate)

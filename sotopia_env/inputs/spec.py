@@ -6,7 +6,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from sotopia_env.core.errors import InputError, unknown
 
@@ -62,3 +62,11 @@ def _convert(text: str, kind: Any, place: str) -> object:
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise InputError(f"{place} is {text!r:.60}. Give {wanted}.") from None
+
+
+def with_settings(spec: str, **settings: object) -> str:
+    """The string with these settings added, or put in place of its own. None removes one."""
+    name, given = split_spec(spec)
+    kept = {key: value for key, value in (given | settings).items() if value is not None}
+    query = "&".join(f"{key}={quote(str(value))}" for key, value in kept.items())
+    return f"{name}?{query}" if query else name

@@ -7,5 +7,15 @@ from sotopia_env.training.savoir.stages import train_savoir
 from sotopia_env.training.scorer import RewardModel
 from sotopia_env.training.sets import training_set
 from sotopia_env.training.sft import train_sft
+from sotopia_env.training.smsr.run import train_smsr
 
-__all__ = ["RewardModel", "train_dpo", "train_grpo", "train_reward_model", "train_savoir", "train_sft", "training_set"]
+__all__ = [
+    "RewardModel",
+    "train_dpo",
+    "train_grpo",
+    "train_reward_model",
+    "train_savoir",
+    "train_sft",
+    "train_smsr",
+    "training_set",
+]

@@ -1,16 +1,13 @@
-"""The stages of a recipe, in order. Each has a folder and resumes by itself, so the whole does too."""
+"""The stages of SAVOIR's recipe, in order."""
 
 import json
 import re
-import sys
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from sotopia_env.core.errors import RunStopped
 from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.spec import with_settings
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
@@ -22,6 +19,7 @@ from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.savoir.recipe import Exam, Recipe, read_recipe
 from sotopia_env.training.savoir.results import compare
 from sotopia_env.training.sft import train_sft
+from sotopia_env.training.stages import Stages
 from sotopia_env.training.tuning import require_training
 
 RESULTS = "results.json"
@@ -42,13 +40,12 @@ def train_savoir(recipe: Folder, out: Folder, *, split: str | None = None, progr
     return results
 
 
-class _Stages:
+class _Stages(Stages):
     def __init__(self, recipe: Recipe, out: Path, progress: bool) -> None:
-        self.recipe, self.out, self.progress = recipe, out, progress
+        super().__init__(out, progress)
+        self.recipe = recipe
         self.running = {"progress": progress} | recipe.running
         self.training: dict[str, Any] = {}
-        self.seconds: dict[str, float] = {}
-        """By stage, of this call alone."""
 
     def train(self) -> tuple[dict[str, str], dict[str, list[str]]]:
         """Each policy's agent string by its name, and each method's policies, one for each seed."""
@@ -90,7 +87,7 @@ class _Stages:
 
     def _play(self, stage: str, scenario: Any, agents: list[str], **settings: Any) -> None:
         common: dict[str, Any] = {"judge": self.recipe.judge, "max_turns": self.recipe.max_turns} | self.running
-        self._stage(stage, lambda: run(scenario, agents, self.out / stage, **settings, **common))
+        self.do(stage, lambda folder: run(scenario, agents, folder, **settings, **common))
 
     def _credit(self, method: str, played: Path) -> None:
         settings = dict(self.recipe.credit)
@@ -107,27 +104,14 @@ class _Stages:
                 self._agent(self.recipe.model) if each == SELF else each for each in settings["agents"]
             ]
         settings |= {"weights": self.recipe.weights, "only": self.recipe.only} | self.running
-        self._stage(f"credit-{method}", lambda: credit(played, method=method, **settings))
+        self.do(f"credit-{method}", lambda _: credit(played, method=method, **settings))
 
     def _train(self, stage: str, trainer: Callable[..., dict[str, Any]], *given: Any, **settings: Any) -> None:
         options = {"progress": self.progress} | settings
-        self.training[stage] = self._stage(stage, lambda: trainer(*given, out=self.out / stage, **options))
-
-    def _stage(self, stage: str, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        if self.progress:
-            print(f"== {stage}", file=sys.stderr)
-        began = time.monotonic()
-        summary = work()
-        self.seconds[stage] = time.monotonic() - began
-        # Later stages are known by their data, so none may start from data that a retry would change.
-        if cause := summary.get("stopped") or next(iter(summary.get("errors", ())), None):
-            raise RunStopped(f"{stage} is not finished: {cause} The same command goes on from there.")
-        return summary
+        self.training[stage] = self.do(stage, lambda folder: trainer(*given, out=folder, **options))
 
     def _agent(self, model: str, **settings: Any) -> str:
-        settings = {"prompt": self.recipe.prompt, "max_tokens": self.recipe.max_tokens} | settings
-        query = "&".join(f"{name}={quote(str(value))}" for name, value in settings.items())
-        return f"{model}{'&' if '?' in model else '?'}{query}"
+        return with_settings(model, **{"prompt": self.recipe.prompt, "max_tokens": self.recipe.max_tokens} | settings)
 
 
 def _slug(name: str) -> str:

@@ -1,0 +1,16 @@
+# What a new pool starts with. Model-written. `when` describes the cases that a template is retrieved for.
+- {kind: reasoning, when: Someone leaves the room and a thing is moved. Where do they think it is?, text: Track who was there for each change.}
+- {kind: reasoning, when: One person tells another something false or private. What do they believe?, text: "Go by what each was told, not by what is true."}
+- {kind: reasoning, when: Where does one person think that another thinks a thing is?, text: Use only what they saw together.}
+- {kind: reasoning, when: Who knows about it and who does not know?, text: Check who could see or hear it.}
+- {kind: reasoning, when: People like different things. What does one of them want most?, text: Keep each person's wishes apart.}
+- {kind: reasoning, when: How does one person feel about another after what happened?, text: Feelings follow what a person believes happened.}
+- {kind: reasoning, when: Someone broke a rule or did harm. Who meant to do it on purpose?, text: Ask what they knew when they acted.}
+- {kind: reasoning, when: Someone replies indirectly or with irony. What do they really mean?, text: Ask why they would say that here.}
+- {kind: reasoning, when: A buyer and a seller make offers and haggle over a price., text: Compare each offer with your own limit.}
+- {kind: reasoning, when: People negotiate a deal and hide what they need., text: Share something true to earn trust.}
+- {kind: reasoning, when: Few turns are left and there is an offer on the table., text: Close a good deal before time runs out.}
+- {kind: reasoning, when: People divide things or vote and each has private values., text: Give up what matters more to them than to you.}
+- {kind: role, when: Someone was away when something happened., text: They know nothing that happened while they were away.}
+- {kind: role, when: Someone speaks to another person and has a reason to mislead or to be polite., text: Their words may differ from what they think.}
+- {kind: role, when: People negotiate and make offers., text: Their offers hint at what they need.}

@@ -1,0 +1,69 @@
+"""From a success to templates. The model is not shown the gold answer, and its words are scrubbed all the same."""
+
+import re
+from collections.abc import Sequence
+
+from sotopia_env.agents.case import Case, text_of
+from sotopia_env.core.seeds import draw
+from sotopia_env.models.model import Model
+from sotopia_env.models.session import Session, together
+from sotopia_env.questions.asking import read_choice
+from sotopia_env.scaffold.agent import SocialAgent, View, listed, sentences
+from sotopia_env.scaffold.memory import situation
+from sotopia_env.scaffold.people import likely_names
+from sotopia_env.scaffold.pool import Draft
+from sotopia_env.scaffold.prompts import REASONING, ROLE
+
+LONGEST, SHORTEST = 300, 12  # characters
+_SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
+_ARTICLE = r"(?:the|an?) "
+_LETTER = re.compile(
+    r"\b(?i:option|answer|choice|choose|pick|select)(?: is)?\W{1,3}[A-Z]\b|\([A-Z]\)|(?:选项?|答案是?)\W?[A-Z]"
+)
+
+
+async def abstract(
+    session: Session, agent: SocialAgent, embedder: Model, case: Case, views: Sequence[View], options: Sequence[str]
+) -> list[Draft]:
+    """A reasoning template and a role template, less any of which too little is left."""
+    sound = [view for view in views if "error" not in view]
+    name, length = sound[draw(case.seed, 0) % len(sound)]["name"], min(agent.settings.view, LONGEST)
+    requests = [agent.prompts.fill(prompt, views=listed(sound), name=name) for prompt in ("strategy", "role")]
+    replies = await together(agent.note(session, case, each, sentences(length), length) for each in requests)
+    story = "\n".join(map(text_of, case.messages))
+    names = [*case.people, *(view["name"] for view in views), *likely_names(story)]
+    texts = {
+        kind: text
+        for kind, reply in zip((REASONING, ROLE), replies, strict=True)
+        if reply.finish != "length" and (text := scrub(reply.text or "", names, options, story))
+    }
+    if not texts:
+        return []
+    key, *meanings = await session.embed(embedder, [situation(case), *texts.values()])
+    return [Draft(kind, text, key, meaning) for (kind, text), meaning in zip(texts.items(), meanings, strict=True)]
+
+
+def scrub(text: str, names: Sequence[str], options: Sequence[str], story: str = "") -> str:
+    """The text without names, numbers or any option, gold or not. It is empty if that leaves too little."""
+    text = " ".join(text.replace("<", " ").split())
+    # A name that the story uses once, to open a sentence, looks like any other word there.
+    once = [word for word in re.findall(r"\b[A-Z][a-z]+\b", story) if word in likely_names(text)]
+    parts = [part for name in names for part in name.split() if part[0].isupper() and len(part) > 2]
+    # Short options such as "yes" are common words, so only a sentence that gives one as its answer is dropped.
+    distinct = [option for option in options if len(option) > 3 or not option.isascii()]
+    text = _without(text, [option for option in distinct if option not in names], "something")
+    text = _without(text, [*names, *parts, *once], "someone")
+    text = re.sub(r"[$€£¥]?\d+(?:[.,]\d+)*", "an amount", text)
+    kept = "".join(
+        sentence
+        for sentence in _SENTENCE.findall(text)
+        if not _LETTER.search(sentence) and not (options and read_choice(sentence, options) is not None)
+    ).strip()
+    return kept[0].upper() + kept[1:] if SHORTEST <= len(kept) <= LONGEST else ""
+
+
+def _without(text: str, phrases: Sequence[str], stand_in: str) -> str:
+    cores = {re.sub(f"^{_ARTICLE}", "", phrase.strip(" .。"), flags=re.I) for phrase in phrases}
+    for core in sorted(filter(None, cores), key=lambda core: (-len(core), core)):
+        text = re.sub(rf"(?<![A-Za-z])(?:{_ARTICLE})?{re.escape(core)}s?(?![A-Za-z])", stand_in, text, flags=re.I)
+    return text

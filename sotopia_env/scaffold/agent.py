@@ -1,0 +1,185 @@
+"""Role-based Collaboration: find the participants, reason from each one's side at once, and reconcile the views.
+
+Every call continues the case's own chat. So a role knows nothing that the decider does not, and the story is cached.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NotRequired, TypedDict
+
+from sotopia_env.agents.case import Case, Decision, text_of
+from sotopia_env.agents.llm import Speaker, as_agent, load_speaker
+from sotopia_env.agents.pattern import literal
+from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.types import Agent
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError
+from sotopia_env.core.seeds import derive
+from sotopia_env.core.transcript import quote
+from sotopia_env.inputs.spec import read_settings
+from sotopia_env.models.model import Model
+from sotopia_env.models.presets import expand
+from sotopia_env.models.session import Session, together
+from sotopia_env.models.types import ContextOverflow, Reply
+from sotopia_env.scaffold import people
+from sotopia_env.scaffold.memory import Memory, Template, situation
+from sotopia_env.scaffold.pool import Pool
+from sotopia_env.scaffold.prompts import Prompts, read_prompts
+
+ONLOOKER = "An onlooker"
+"""The one role of a case in which nobody could be named."""
+RAMBLING = 4
+"""A view this many times as long as was asked for is left out."""
+_EXPLORED = 3
+_SENTENCES = re.compile(r".*[.!?。！？](?=.)", re.S)
+
+
+class View(TypedDict):
+    name: str
+    text: str
+    error: NotRequired[str]
+    """Why it was left out."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What may follow `?` in `social:MODEL`, besides the model's own settings."""
+
+    pool: str | None = None
+    prompts: str | None = None
+    roles: int = 4
+    """The most participants to reason for."""
+    view: int = 400
+    """The characters of one view."""
+    explore: bool = False
+    """Draw the templates from the best few, as in learning, in place of taking the best."""
+
+
+@dataclass(frozen=True)
+class SocialAgent:
+    speaker: Speaker
+    """It gives the final reply, so its `think` and `votes` apply to that."""
+    prompts: Prompts
+    settings: Settings = Settings()
+    memory: Memory | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.speaker.model
+
+    @property
+    def prompt(self) -> Style:
+        return self.speaker.prompt
+
+    def identity(self) -> dict[str, Any]:
+        own = {name: getattr(self.settings, name) for name in ("roles", "view", "explore")}
+        own |= {"pool": self.memory and self.memory.content, "prompts": dict(self.prompts.texts)}
+        return self.speaker.identity() | {"scaffold": own}
+
+    async def decide(self, session: Session, case: Case) -> Decision:
+        strategy, role = await self._recall(session, case)
+        guided = replace(case, messages=case.chat(strategy.text if strategy else ""))
+        names, doubt = await self._participants(session, case)
+        views = await together(self._view(session, guided, name, role) for name in names)
+        if all("error" in view for view in views):
+            raise ModelError(f"every role failed. {views[0]['name']}: {views[0]['error']}")
+        informed = replace(guided, messages=guided.chat(self.prompts.fill("reconcile", views=listed(views))))
+        reply, votes = await self.speaker.decide(session, informed)
+        trace = {
+            "strategy": strategy and strategy.text,
+            "role": role and role.text,
+            "templates": [template.id for template in (strategy, role) if template],
+            "views": views,
+        }
+        return Decision(reply, trace | ({"participants": doubt} if doubt else {}) | dict(votes or {}))
+
+    async def note(self, session: Session, case: Case, request: str, pattern: str, length: int) -> Reply:
+        """A private aside on the case. `pattern` and `length`, in characters, hold a local model to its form."""
+        local = self.model.local
+        return await session.ask(
+            self.model,
+            case.chat(request),
+            derive(case.seed, request),
+            temperature=case.temperature,
+            max_tokens=length + 8 if local else None,
+            pattern=pattern if local else None,
+        )
+
+    async def _recall(self, session: Session, case: Case) -> tuple[Template | None, Template | None]:
+        if self.memory is None:
+            return None, None
+        (query,) = await session.embed(self.memory.embedder, [situation(case)])
+        count = _EXPLORED if self.settings.explore else 1
+        found = [shelf.retrieve(query, count) for shelf in (self.memory.reasoning, self.memory.roles)]
+        strategy, role = (each[derive(case.seed, at) % len(each)] if each else None for at, each in enumerate(found))
+        return strategy, role
+
+    async def _participants(self, session: Session, case: Case) -> tuple[Sequence[str], str | None]:
+        """Their names, and why there is only an onlooker if that is so."""
+        most, last = self.settings.roles, case.messages[-1]
+        if case.people:
+            return case.people[:most], None
+        pattern = people.list_pattern(people.likely_names(text_of(last)), most)
+        try:
+            reply = await self.note(session, case, self.prompts.fill("participants", count=most), pattern, 24 * most)
+        except (FatalModelError, ContextOverflow):
+            raise
+        except ModelError as error:
+            return [ONLOOKER], str(error)
+        # An image may show people whom the text does not name.
+        names = people.read_names(reply.text or "", text_of(last) if isinstance(last["content"], str) else None)
+        return (names[:most], None) if names else ([ONLOOKER], f"nobody was named in {reply.text!r:.200}")
+
+    async def _view(self, session: Session, case: Case, name: str, role: Template | None) -> View:
+        length = self.settings.view
+        request = self.prompts.fill("perspective", name=name, role=role.text if role else "", words=length // 6)
+        try:
+            reply = await self.note(session, case, request, literal(name) + sentences(length), len(name) + length)
+        except (FatalModelError, ContextOverflow):
+            raise
+        except ModelError as error:
+            return View(name=name, text="", error=str(error))
+        text = " ".join((reply.text or "").split())
+        if not text:
+            return View(name=name, text="", error="it said nothing")
+        if reply.finish == "length" or len(text) > RAMBLING * length:
+            return View(name=name, text=text, error="it rambled")
+        # A local model that reaches the limit is stopped in the middle of a sentence.
+        whole = self.model.local and len(text) >= len(name) + length and _SENTENCES.match(text)
+        return View(name=name, text=whole[0] if whole else text)
+
+
+def sentences(length: int) -> str:
+    """A pattern for one line that ends in a full stop."""
+    return rf"[^<\n]{{1,{length - 1}}}[.。]"
+
+
+def listed(views: Sequence[View]) -> str:
+    """The views that count, quoted so that none can pass for another's."""
+    return "\n".join(f"{view['name']}: {quote(view['text'])}" for view in views if "error" not in view)
+
+
+def load(name: str, settings: Mapping[str, str]) -> Agent:
+    agent = load_scaffold(name, settings)
+    return as_agent(agent, *([agent.memory.embedder] if agent.memory else []))
+
+
+def load_scaffold(name: str, given: Mapping[str, str]) -> SocialAgent:
+    """For `social:MODEL`. Its pool is read once, here, and nothing that it then does changes the pool."""
+    if not (inner := name.partition(":")[2].strip()):
+        raise InputError("social: needs a model after it, as in social:hf:NAME or social:NAME@http://HOST/v1.")
+    model, settings = expand(inner)
+    settings = {key: value for key, value in settings.items() if key != "label"} | dict(given)
+    own = {key: settings.pop(key) for key in Settings.__dataclass_fields__ if key in settings}
+    place = f"social:{model.rpartition('@')[2]}"
+    chosen = Settings(**read_settings(Settings, own, place))
+    if chosen.roles < 1 or chosen.view < 20:
+        raise InputError(f"{place}: give roles of 1 or more, and a view of 20 characters or more.")
+    speaker = load_speaker(model, settings)
+    if "think" not in settings:  # A small local model gains nothing from weighing the views in words.
+        speaker = replace(speaker, think="none" if speaker.model.local else "steps")
+    memory = None
+    if chosen.pool is not None:
+        with Pool(chosen.pool) as pool:
+            memory = pool.freeze()
+    return SocialAgent(speaker, read_prompts(chosen.prompts), chosen, memory)

@@ -1,0 +1,230 @@
+"""Teaching a pool, from questions or from the turns of runs. It goes in rounds, each guided by those before it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sotopia_env.agents.case import Case, turn_case
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError
+from sotopia_env.core.seeds import derive, digest
+from sotopia_env.inputs.spec import split_spec
+from sotopia_env.models.blocking import wait
+from sotopia_env.models.model import Model, load_embedder
+from sotopia_env.models.session import Session
+from sotopia_env.questions.asking import question_case
+from sotopia_env.questions.evaluation import Exam
+from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.types import Question, require_trainable
+from sotopia_env.runs.options import Options
+from sotopia_env.runs.records import Folder
+from sotopia_env.runs.runner import Runner, drive
+from sotopia_env.runs.settings import claim
+from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.runs.summary import count_errors
+from sotopia_env.runs.turns import Names, Runs, played_turns
+from sotopia_env.scaffold.abstraction import abstract
+from sotopia_env.scaffold.agent import SocialAgent, View, load_scaffold
+from sotopia_env.scaffold.pool import CAPACITY, Draft, Lesson, Pool
+from sotopia_env.scaffold.prompts import STRATEGIES, read_starters
+from sotopia_env.scaffold.successes import TOP, judge_turns
+
+EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
+LESSON = "lesson"
+
+
+@dataclass(frozen=True)
+class Experience:
+    """A question to try, or a turn that was played and is already known to be a success or not."""
+
+    origin: dict[str, Any]
+    case: Case
+    question: Question | None = None
+    success: bool = False
+    trace: Any = None
+
+
+@dataclass(frozen=True)
+class Reflection:
+    """The work of drawing one lesson."""
+
+    agent: SocialAgent
+    embedder: Model
+
+    async def __call__(self, experience: Experience, session: Session) -> Result:
+        case, question, success, trace = experience.case, experience.question, experience.success, experience.trace
+        if question:
+            answer = await Exam(self.agent).answer(session, question, case.seed)
+            if answer.error:
+                return Result(None, answer.error)
+            success, trace = bool(answer.right), answer.trace
+        options = question.options if question else ()
+        try:
+            drafts = (
+                await abstract(session, self.agent, self.embedder, case, trace["views"], options) if success else []
+            )
+        except FatalModelError:
+            raise
+        except ModelError as error:
+            return Result(None, str(error))
+        return Result({"success": success, "used": trace["templates"], "drafts": drafts, "trace": trace})
+
+
+def learn(
+    pool: Folder,
+    model: str,
+    *,
+    questions: Any = None,
+    runs: Runs | None = None,
+    out: Folder | None = None,
+    language: str | None = None,
+    items: int | None = None,
+    only: Names = None,
+    label: Names = None,
+    by: str | None = None,
+    top: float | None = None,
+    embedder: str | None = None,
+    capacity: int | None = None,
+    batch: int = 32,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:
+    """Add to the pool in the folder `pool`, or start one, and return a summary. The same call resumes.
+
+    A success is a right answer to one of `questions`, or a turn of `runs` in the `top` share `by` reward or credit.
+    `out` keeps the calls, which show gold answers and so stay out of the pool; by default it is in POOL-runs.
+    """
+    how, agent = Options(**options), _learner(model)
+    if (questions is None) == (runs is None):
+        raise InputError("give either questions to answer, or runs whose turns to learn from.")
+    if batch < 1 or (capacity is not None and capacity < 1):
+        raise InputError(f"batch is {batch} and capacity is {capacity}. Give 1 or more.")
+    unused = {"language": language, "items": items} if runs else {"only": only, "label": label, "by": by, "top": top}
+    for name in filter(unused.get, unused):
+        raise InputError(f"{name} has no effect on {'runs' if runs else 'questions'}. Leave it out.")
+    left_out = Counter[str]()
+    if runs is None:
+        experiences = _of_questions(
+            load_questions(questions, language=language, items=items, seed=seed), seed, left_out
+        )
+    else:
+        experiences = _of_turns(agent, runs, only, label, by, TOP if top is None else top, left_out)
+    if not experiences:
+        raise InputError(f"there is nothing to learn from ({dict(left_out)}). Give gold options, or scored episodes.")
+    # A played turn teaches once. A question may be tried again by another model, or with another seed.
+    teacher = agent.identity() if runs is None else None
+    keys = [digest(teacher, each.case.messages, each.case.seed, each.origin.get("reply")) for each in experiences]
+    settings = {"command": "learn", "model": agent.identity(), "batch": batch, "seed": seed}
+    embedding = start_pool(pool, embedder, capacity, agent.settings.prompts)
+    with Pool(pool, create=True) as kept:
+        settings["embedder"] = embedding.identity()
+        home = kept.folder.resolve()
+        with Store(out or home.with_name(f"{home.name}-runs") / digest(settings, keys[0])[:12], create=True) as store:
+            claim(store, settings)
+            found: list[Result] = []
+
+            async def main(runner: Runner) -> None:
+                for start in range(0, len(keys), batch):
+                    places = range(start, min(start + batch, len(keys)))
+                    found.extend(await _round(runner, kept, agent, {keys[at]: experiences[at] for at in places}))
+
+            stopped = drive(store, how, main, total=len(keys), unit="cases", models=[agent.model, embedding])
+            templates = kept.contents()["templates"]
+            return {
+                "cases": len(keys),
+                "learned": sum(map(kept.knows, keys)),
+                "new_lessons": sum(not result.error for result in found),
+                "new_successes": sum(result.body["success"] for result in found if not result.error),
+                "left_out": dict(+left_out),
+                "templates": Counter("retired" if each["retired"] else each["kind"] for each in templates),
+                "stopped": stopped,
+                "errors": count_errors(result.error for result in found),
+                "usage": store.usage(LESSON),
+                "out": str(store.folder),
+            }
+
+
+async def _round(runner: Runner, pool: Pool, agent: SocialAgent, experiences: dict[str, Experience]) -> list[Result]:
+    """Its lessons enter the pool together and in order, so neither timing nor a kill changes what is learned."""
+    new = {key: each for key, each in experiences.items() if not pool.knows(key)}
+    runner.finished += len(experiences) - len(new)
+    if not new:
+        return []
+    memory, results = pool.freeze(), dict[str, Result]()
+    work = Reflection(replace(agent, memory=memory), memory.embedder)
+
+    async def reflect(key: str) -> None:
+        results[key] = await runner.do(Job(LESSON, key), work, new[key])
+
+    await runner.each(new, reflect)
+    if len(results) < len(new):  # The run is stopping, and the store keeps these for the next command.
+        return []
+    bodies = {key: results[key].body for key in new if not results[key].error}
+    pool.learn(
+        [
+            Lesson(key, _public(new[key], agent), body["success"], body["used"], [Draft(*d) for d in body["drafts"]])
+            for key, body in bodies.items()
+        ]
+    )
+    return list(results.values())
+
+
+def _public(experience: Experience, agent: SocialAgent) -> dict[str, Any]:
+    return {name: value for name, value in experience.origin.items() if name != "reply"} | {"by": agent.model.name}
+
+
+def _learner(model: str) -> SocialAgent:
+    name, settings = split_spec(model)
+    if "pool" in settings:
+        raise InputError("the learner uses the pool that it is teaching. Remove ?pool= from the model.")
+    settings.pop("label", None)
+    return load_scaffold(f"social:{name.removeprefix('social:')}", {"explore": "true"} | settings)
+
+
+def start_pool(folder: Folder, embedder: str | None, capacity: int | None = None, prompts: str | None = None) -> Model:
+    """The pool's embedder. A new pool first gets its starting strategies."""
+    with Pool(folder, create=True) as pool:
+        if pool.settings() is None:
+            model, starters = load_embedder(embedder or EMBEDDER), read_starters(prompts)
+            vectors = wait(Session().embed(model, [text for each in starters for text in (each.when, each.text)]))
+            drafts = [Draft(each.kind, each.text, *vectors[2 * at : 2 * at + 2]) for at, each in enumerate(starters)]
+            pool.found(embedder or EMBEDDER, capacity or CAPACITY, drafts, {"file": STRATEGIES})
+        settings = pool.settings() or {}
+    for name, given in (("embedder", embedder), ("capacity", capacity)):
+        if given not in (None, settings[name]):
+            raise InputError(f"the {name} of {folder} is {settings[name]}. Leave it out, or use a new pool.")
+    return load_embedder(settings["embedder"])
+
+
+def _of_questions(questions: Any, seed: int, left_out: Counter[str]) -> list[Experience]:
+    require_trainable(questions)
+    keyed: Sequence[Question] = [each for each in questions if each.options and each.answer is not None]
+    left_out["no gold option"] += len(questions) - len(keyed)
+    return [
+        Experience({"set": questions.name, "question": each.id}, question_case(each, derive(seed, each.id)), each)
+        for each in keyed
+    ]
+
+
+def _of_turns(
+    agent: SocialAgent, runs: Runs, only: Names, label: Names, by: str | None, top: float, left_out: Counter[str]
+) -> list[Experience]:
+    experiences = []
+    for played, success in judge_turns(
+        runs, played_turns(runs, only=only, label=label, left_out=left_out), by, top, left_out
+    ):
+        case = replace(turn_case(played.observation, agent.prompt), temperature=0.0)
+        trace = played.turn.get("info", {}).get("trace") or {}
+        # Any agent's turn can teach. One that left no views has its own words as the only one.
+        views = [*trace.get("views", ()), View(name=case.people[0], text=played.reply)]
+        episode = played.episode
+        origin = {
+            "scenario": episode.scenario.id,
+            "episode": episode.id,
+            "turn": played.position,
+            "reply": played.reply,
+        }
+        experiences.append(
+            Experience(origin, case, None, success, {"views": views, "templates": trace.get("templates", [])})
+        )
+    return experiences

@@ -1,0 +1,68 @@
+"""The scaffold's prompts and starting strategies. A file in the user's folder replaces the shipped one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.inputs.documents import read_document, read_text
+from sotopia_env.inputs.locate import content
+
+REASONING, ROLE = KINDS = ("reasoning", "role")
+STRATEGIES = "strategies.yaml"
+# Each prompt's placeholders. It must use the first.
+_PLACEHOLDERS = {
+    "participants": ("", "count"),
+    "perspective": ("name", "role", "words"),
+    "reconcile": ("views",),
+    "strategy": ("", "views"),
+    "role": ("", "views", "name"),
+}
+
+
+class Starter(NamedTuple):
+    kind: str
+    when: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Prompts:
+    texts: Mapping[str, str]
+
+    def fill(self, prompt: str, **values: object) -> str:
+        return Template(self.texts[prompt]).substitute(values)
+
+
+def read_prompts(folder: str | None = None) -> Prompts:
+    texts = {}
+    for name, (needed, *optional) in _PLACEHOLDERS.items():
+        file = _find(f"{name}.txt", folder)
+        template = Template(read_text(file).strip())
+        if not template.template or not template.is_valid():
+            raise InputError(f"{file} is empty, or has a stray $. Write a dollar sign as $$.")
+        for used in set(template.get_identifiers()) - {needed, *optional}:
+            raise InputError(f"{file}: {unknown('placeholder', used, filter(None, (needed, *optional)))}")
+        if needed and needed not in template.get_identifiers():
+            raise InputError(f"{file} does not use ${needed}, without which it cannot work. Add it.")
+        texts[name] = template.template
+    return Prompts(texts)
+
+
+def read_starters(folder: str | None = None) -> list[Starter]:
+    records = read_document(_find(STRATEGIES, folder)).records()
+    listed = (record.fields(Starter._fields, required=Starter._fields) for record in records)
+    return [Starter(each["kind"].choice("kind", KINDS), each["when"].text(), each["text"].text()) for each in listed]
+
+
+def _find(name: str, folder: str | None) -> Path:
+    if folder is None:
+        return content("scaffold") / name
+    own, known = Path(folder).expanduser(), [*(f"{each}.txt" for each in _PLACEHOLDERS), STRATEGIES]
+    if not any((own / each).is_file() for each in known):
+        raise InputError(f"{folder} holds none of the scaffold's files. Give a folder with any of {', '.join(known)}.")
+    for stray in sorted({file.name for file in own.glob("*.txt")} - set(known)):
+        raise InputError(f"{folder}: {unknown('prompt', stray, known)}")
+    return own / name if (own / name).is_file() else content("scaffold") / name

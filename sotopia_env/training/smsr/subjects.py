@@ -1,0 +1,138 @@
+"""What a student may be trained on: questions, or a seat in episodes. Each gives the stages the same four things."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from sotopia_env.agents.case import Case, turn_case
+from sotopia_env.agents.prompt import Style
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.seeds import derive
+from sotopia_env.inputs.spec import split_spec, with_settings
+from sotopia_env.judges.judge import Judge
+from sotopia_env.questions.asking import question_case, read_choice, reply_for
+from sotopia_env.questions.evaluation import evaluate
+from sotopia_env.questions.library import is_generated, load_questions
+from sotopia_env.questions.records import read_answers
+from sotopia_env.questions.types import Questions, require_trainable
+from sotopia_env.runs.episodes import run
+from sotopia_env.runs.records import cluster_of
+from sotopia_env.runs.turns import Played, is_held_out, played_turns
+from sotopia_env.scaffold.learning import learn, start_pool
+from sotopia_env.scaffold.successes import judge_turns
+from sotopia_env.scenarios.sequences import Scenarios
+from sotopia_env.training.grpo.drills import Drills
+from sotopia_env.training.grpo.partners import as_matchmaker
+from sotopia_env.training.grpo.rewards import Correct, Outcome, Reward
+from sotopia_env.training.grpo.sources import Source, Start, Turns
+from sotopia_env.training.smsr.traces import Success
+from sotopia_env.training.stages import Stages, Summary
+
+SEAT = "agent_0"
+TOP = 0.5
+Openings = Callable[[Sequence[Case]], list[tuple[str, ...]]]
+"""For each case, how the thoughts of its group's members begin."""
+
+
+@dataclass(frozen=True)
+class Quiz:
+    questions: Any
+    language: str | None
+    seed: int
+    running: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        self._asked("traces", None if not is_generated(self.questions) else 1)
+
+    def teach(self, stages: Stages, model: str, count: int, embedder: str | None) -> None:
+        given = {"questions": self._asked("pool", count), "embedder": embedder, "seed": self.seed, **self.running}
+        stages.do("pool", lambda folder: learn(folder, model, out=stages.out / "lessons", **given))
+
+    def attempt(self, agent: str, folder: Path, count: int | None) -> Summary:
+        return evaluate(self._asked(folder.name, count), agent, folder, seed=self.seed, **self.running)
+
+    def successes(self, folder: Path, style: Style) -> list[Success]:
+        """A trace counts if any of its tries at the final answer was right."""
+        found = []
+        for answer in read_answers(folder):
+            question, trace = answer.question, answer.trace or {}
+            choices = [read_choice(reply or "", question.options) for reply in trace.get("votes", [answer.reply])]
+            if right := [
+                question.options[at] for at in choices if at is not None and question.options[at] == question.answer
+            ]:
+                found.append(Success(question_case(question), trace, reply_for(question, right[0]), question.cluster))
+        return found
+
+    def failures(self, folder: Path, style: Style, openings: Openings) -> tuple[Drills, Reward] | None:
+        failed = [answer.question for answer in read_answers(folder) if answer.right is False]
+        guides = dict(zip((each.id for each in failed), openings(list(map(question_case, failed))), strict=True))
+        return (Drills(failed, self.seed, guides), Correct()) if failed else None
+
+    def _asked(self, stage: str, count: int | None) -> Questions:
+        """A generator gives each stage items of its own. A file has only so many."""
+        seed = derive("smsr", self.seed, stage) % 10**9 if is_generated(self.questions) else self.seed
+        asked = load_questions(self.questions, language=self.language, items=count, seed=seed)
+        require_trainable(asked)
+        for question in asked:
+            if not question.options or question.answer is None:
+                raise InputError(f"question {question.id!r} has no gold option, so no answer to it is a success.")
+        return asked
+
+
+@dataclass(frozen=True)
+class Seat:
+    """The first seat, against `partner` in the others."""
+
+    scenarios: Scenarios
+    partner: str
+    judge: Judge | None
+    max_turns: int
+    seed: int
+    running: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        for each in self.scenarios[:1] if self.scenarios.endless else self.scenarios:
+            if is_held_out(each):
+                raise InputError(f"scenario {each.id} is held out for evaluation. Add --split train.")
+            if each.game is None and self.judge is None:
+                raise InputError(f"scenario {each.id} is open, so only a judge can score it. Add --judge MODEL.")
+
+    def teach(self, stages: Stages, model: str, count: int, embedder: str | None) -> None:
+        # The run must find its pool unchanged when it is resumed, so it plays with a twin that never learns.
+        start_pool(first := stages.out / "first-pool", embedder, prompts=split_spec(model)[1].get("prompts"))
+        player = with_settings(f"social:{model}", pool=first, explore=True, label="explorer")
+        stages.do("practice", lambda folder: self.attempt(player, folder, count))
+        given = {"runs": stages.out / "practice", "only": SEAT, "embedder": embedder, **self.running}
+        stages.do("pool", lambda folder: learn(folder, model, out=stages.out / "lessons", **given))
+
+    def attempt(self, agent: str, folder: Path, count: int | None) -> Summary:
+        settings: dict[str, Any] = {
+            "judge": self.judge,
+            "max_turns": self.max_turns,
+            "seed": derive("smsr", self.seed, folder.name),
+        }
+        return run(self.scenarios, [agent, self.partner], folder, episodes=count or 200, **settings, **self.running)
+
+    def successes(self, folder: Path, style: Style) -> list[Success]:
+        return [
+            Success(_case(each, style), each.turn["info"]["trace"], each.reply, cluster_of(each.episode.scenario))
+            for each, success in judge_turns(folder, played_turns(folder, only=SEAT), None, TOP, Counter())
+            if success
+        ]
+
+    def failures(self, folder: Path, style: Style, openings: Openings) -> tuple[Source, Reward] | None:
+        """The turns of episodes that paid no more than the mean."""
+        turns = [(each, each.episode.rewards[SEAT] or 0.0) for each in played_turns(folder, only=SEAT)]
+        mean = fmean(reward for _, reward in turns)
+        failed = [each for each, reward in turns if reward <= mean + 1e-9]
+        guides = openings([_case(each, style) for each in failed])
+        starts = Turns([Start(each.state, each.seat, guide) for each, guide in zip(failed, guides, strict=True)], {})
+        dimensions = [each.name for each in self.judge.dimensions] if self.judge else []
+        return Source(starts, self.seed, as_matchmaker(self.partner), self.judge), Outcome(None, dimensions)
+
+
+def _case(played: Played, style: Style) -> Case:
+    return turn_case(played.observation, style, drop=played.turn.get("info", {}).get("dropped_turns", 0))

@@ -1,0 +1,50 @@
+"""The scaffold's successes, as rows for a student."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sotopia_env.agents.case import Case
+from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.thinking import Think, with_thought, wording
+from sotopia_env.core.errors import InputError
+from sotopia_env.training.rows import TrainingSet
+from sotopia_env.training.sets import split_rows
+
+_FIRST_SENTENCE = re.compile(r".*?[.!?。！？](?=\s|$)|.*?[。！？]|.*")
+
+
+class Success(NamedTuple):
+    case: Case
+    trace: Mapping[str, Any]
+    reply: str
+    cluster: str
+
+
+def student_set(successes: Sequence[Success], style: Style, think: Think, length: int) -> TrainingSet:
+    """With `strategy`, each reply follows its trace as a thought. With `none`, the same replies stand alone."""
+    if not successes:
+        raise InputError("the scaffold had no success to learn from. Give more cases or tries, or a larger model.")
+    rows = []
+    for case, trace, reply, cluster in successes:
+        text = reply if think == "none" else with_thought(thought(trace, length), reply)
+        completion = [{"role": "assistant", "content": text}]
+        rows.append({"prompt": wording(case, think).messages, "completion": completion, "scenario": cluster})
+    return TrainingSet("sft", *split_rows(rows, 0.02), prompt=style, think=think)
+
+
+def opening(strategy: str) -> str:
+    """How a thought under this strategy begins."""
+    return strategy.replace("<", "‹") + "\n"
+
+
+def thought(trace: Mapping[str, Any], length: int) -> str:
+    """The strategy, and the first sentence of each view for as long as they fit in `length` characters."""
+    lines = []
+    for view in (view for view in trace["views"] if "error" not in view):
+        name, first = view["name"], _FIRST_SENTENCE.findall(view["text"])[0]
+        lines.append(first if first.startswith(name) else f"{name}: {first}")
+    start = opening(trace["strategy"]) if trace["strategy"] else ""
+    while len(lines) > 1 and len(start + "\n".join(lines)) > length:
+        lines.pop()
+    return start + "\n".join(lines)[:length]
