@@ -9,6 +9,8 @@ from sotopia_env.questions.tom_hard.phrasebook import LANGUAGES, SPLITS
 from sotopia_env.questions.tom_hard.sets import ABILITIES
 
 ITEMS = 2000
+# A player may find an option's word in only a handful of one ability's stories.
+FEWEST = 100
 
 
 def main(seeds: list[int]) -> None:
@@ -28,7 +30,7 @@ def main(seeds: list[int]) -> None:
         columns = (
             _span([each.items for each in results], ",.0f"),
             _span([100 * each.accuracy for each in results]),
-            _span([100 * each.accuracy for each in parts[name]]),
+            _span([100 * each.accuracy for each in parts[name] if each.items >= FEWEST]),
             _span([100 * each.family_accuracy for each in results if each.family_accuracy is not None]),
         )
         print(f"| `{name}` | {' | '.join(columns)} |")

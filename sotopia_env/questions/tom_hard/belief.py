@@ -93,11 +93,11 @@ def lie(stage: Stage) -> Draft:
 
 
 def _begin(stage: Stage) -> tuple[Story, list[str]]:
-    return Story(stage, thing=stage.nouns("things", 1)[0]), stage.nouns("places", CANDIDATES, shared=True)
+    return Story(stage, thing=stage.nouns("things", 1, shared=True)[0]), stage.nouns("places", CANDIDATES, shared=True)
 
 
 def _short_chain(stage: Stage, mover: str, seeker: str) -> list[str]:
-    return [seeker] if stage.order(2) == 1 else stage.shuffle("chain", [mover, seeker])
+    return [seeker] if stage.order(2) == 1 else stage.shuffle("chain", [mover, seeker], shared=True)
 
 
 def _ask(story: Story, places: Sequence[str], chain: Sequence[str], cues: Sequence[Cue], seeker: str) -> Draft:
@@ -106,17 +106,17 @@ def _ask(story: Story, places: Sequence[str], chain: Sequence[str], cues: Sequen
     inner = story.stage.book.space.join(story.say("thinks", a=person) for person in chain[1:])
     return Draft(
         lines=story.lines,
-        question=story.say("ask_belief", a=chain[0], chain=inner),
+        question=story.ask("ask_belief", a=chain[0], chain=inner),
         options=[story.say("place", x=place) for place in places],
         answer=answer,
         true_state=places.index(story.world.fact()),
-        decision=story.say("decide_bet" if inner else "decide_look", a=chain[0], chain=inner),
+        decision=story.ask("decide_bet" if inner else "decide_look", a=chain[0], chain=inner),
         aside=story.aside("aside_place", places),
         order=len(chain),
         cues=cues,
         state=story.say("state_belief", a=chain[0], chain=inner, x=places[answer]),
         goal=story.say("goal_find", a=seeker),
-        false_goal=story.say("goal_find", a=seeker, thing=story.stage.nouns("things", 2)[1]),
+        false_goal=story.say("goal_find", a=seeker, thing=story.stage.nouns("things", 2, shared=True)[1]),
     )
 
 

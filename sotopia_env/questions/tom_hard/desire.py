@@ -52,9 +52,9 @@ def changed_mind(stage: Stage) -> Draft:
     supposed = only(treats, lambda treat: treat == story.world.belief(listener))
     return replace(
         _ask(story, treats, supposed, cues),
-        question=story.say("ask_wish"),
+        question=story.ask("ask_wish"),
         true_state=treats.index(story.world.fact()),
-        decision=story.say("decide_wish"),
+        decision=story.ask("decide_wish"),
         order=2,
         state=story.say("state_wish", x=treats[supposed]),
         goal=story.say("goal_eat", a=wisher, x=story.world.fact()),
@@ -70,10 +70,10 @@ def _begin(stage: Stage) -> tuple[Story, list[str]]:
 def _ask(story: Story, treats: Sequence[str], answer: int, cues: Sequence[Cue]) -> Draft:
     return Draft(
         lines=story.lines,
-        question=story.say("ask_want"),
+        question=story.ask("ask_want"),
         options=treats,
         answer=answer,
-        decision=story.say("decide_want"),
+        decision=story.ask("decide_want"),
         aside=story.aside("aside_treat", treats),
         cues=cues,
         state=story.say("state_want", x=treats[answer]),

@@ -56,11 +56,11 @@ def _appraise(
     feelings = stage.labels(f"feelings_{kind}")
     return Draft(
         lines=story.lines,
-        question=story.say(f"ask_{kind}"),
+        question=story.ask(f"ask_{kind}"),
         options=feelings,
         answer=answer,
         true_state=real,
-        decision=story.say("decide_next"),
+        decision=story.ask("decide_next"),
         actions=stage.labels(f"actions_{kind}", **story.slots),
         aside=story.aside("aside_person", [person, teller]),
         cues=[*stakes, Cue(reports[person])],

@@ -35,7 +35,7 @@ class Family:
         draft = drafts.pop(variant == "flipped")
         lines = list(draft.lines)
         if variant == "distractor":
-            lines = [self.stage.say("filler"), *lines, draft.aside]
+            lines = [*self.stage.wording("filler"), *lines, draft.aside]
         texts = (variant == "decision" and draft.actions) or draft.options
         shown = self._shown(variant)
         tags = {"kind": self.scene.kind, "order": str(draft.order)}

@@ -8,18 +8,18 @@ def parcel(stage: Stage) -> Draft:
     """A person sends off a container whose contents may have been changed behind their back."""
     sender, packer = stage.people(2)
     treats = stage.nouns("treats", CANDIDATES, shared=True)
-    story = Story(stage, a=sender, place=stage.nouns("parcels", 1)[0])
+    story = Story(stage, a=sender, place=stage.nouns("parcels", 1, shared=True)[0])
     story.gather([sender, packer])
     cues = story.change_until(sender, packer, treats, ("fill", "refill"))
     story.add("send")
     meant = only(treats, lambda treat: treat == story.world.belief(sender))
     return Draft(
         lines=story.lines,
-        question=story.say("ask_send"),
+        question=story.ask("ask_send"),
         options=treats,
         answer=meant,
         true_state=treats.index(story.world.fact()),
-        decision=story.say("decide_send"),
+        decision=story.ask("decide_send"),
         aside=story.aside("aside_treat", treats),
         cues=cues,
         state=story.say("state_holds", x=treats[meant]),
@@ -29,7 +29,7 @@ def parcel(stage: Stage) -> Draft:
 
 def on_purpose(stage: Stage) -> Draft:
     """Three people break a rule that only one of them heard."""
-    owner, *trio = stage.people(4, shared=True)
+    owner, *trio = stage.people(4)
     story = Story(stage, a=owner, x=stage.nouns("places", 1)[0])
     story.gather([owner, *trio])
     steps = stage.deal(story.stay, story.leave, story.leave)
@@ -39,10 +39,10 @@ def on_purpose(stage: Stage) -> Draft:
     culprit = only(trio, story.world.knows)
     return Draft(
         lines=story.lines,
-        question=story.say("ask_purpose"),
+        question=story.ask("ask_purpose"),
         options=trio,
         answer=culprit,
-        decision=story.say("decide_purpose"),
+        decision=story.ask("decide_purpose"),
         aside=story.aside("aside_person", trio),
         cues=[Cue(lines[culprit]), story.cue(rule, a=trio[culprit])],
         state=story.say("state_rule", b=trio[culprit]),
@@ -52,9 +52,9 @@ def on_purpose(stage: Stage) -> Draft:
 
 def deceit(stage: Stage) -> Draft:
     """The liar says what they do not believe. That may be true by chance, and the one false claim may be honest."""
-    asker, *trio = stage.people(4, shared=True)
+    asker, *trio = stage.people(4)
     right, wrong = stage.nouns("places", 2)
-    story = Story(stage, a=asker, thing=stage.nouns("things", 1)[0])
+    story = Story(stage, a=asker, thing=stage.nouns("things", 1, shared=True)[0])
     story.happen("ask_around", asker, right)
     misleading = stage.draw("misleading", CANDIDATES, shared=True)
     claims = {person: wrong if person == trio[misleading] else right for person in trio}
@@ -66,11 +66,11 @@ def deceit(stage: Stage) -> Draft:
     liar = only(trio, lambda person: story.world.belief(person) != claims[person])
     return Draft(
         lines=story.lines,
-        question=story.say("ask_deceit"),
+        question=story.ask("ask_deceit"),
         options=trio,
         answer=liar,
         true_state=misleading,
-        decision=story.say("decide_deceit"),
+        decision=story.ask("decide_deceit"),
         aside=story.aside("aside_person", trio),
         cues=[Cue(lines[liar])],
         state=story.say("state_deceit", b=trio[liar]),

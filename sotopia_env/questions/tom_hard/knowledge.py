@@ -9,7 +9,7 @@ from sotopia_env.questions.tom_hard.story import Story, only
 def witness(stage: Stage) -> Draft:
     """One stays to see the thing put away, or else one misses it."""
     story, owner, trio = _begin(stage)
-    if stage.draw("asked", 2):
+    if stage.draw("asked", 2, shared=True):
         cues = _put_away(story, owner, trio, stage.deal(story.stay, story.leave, story.leave))
         return _ask(story, trio, cues, "knows", story.world.knows)
     cues = _put_away(story, owner, trio, stage.deal(story.leave, story.stay, story.stay))
@@ -33,7 +33,7 @@ def secret_witness(stage: Stage) -> Draft:
     """One stays, one leaves and one spies, so the owner is wrong about who knows."""
     story, owner, trio = _begin(stage)
     knows = story.world.knows
-    if stage.draw("asked", 2):
+    if stage.draw("asked", 2, shared=True):
         cues = _put_away(story, owner, trio, stage.deal(story.stay, story.spy, story.leave))
         return _ask(story, trio, cues, "known_to_know", lambda person: knows(owner, person), order=2)
     cues = _put_away(story, owner, trio, stage.deal(story.spy, story.stay, story.leave))
@@ -41,8 +41,8 @@ def secret_witness(stage: Stage) -> Draft:
 
 
 def _begin(stage: Stage) -> tuple[Story, str, list[str]]:
-    owner, *trio = stage.people(4, shared=True)
-    return Story(stage, a=owner, thing=stage.nouns("things", 1)[0]), owner, trio
+    owner, *trio = stage.people(4)
+    return Story(stage, a=owner, thing=stage.nouns("things", 1, shared=True)[0]), owner, trio
 
 
 def _put_away(story: Story, owner: str, trio: Sequence[str], steps: Sequence[Callable[[str], str]]) -> list[Cue]:
@@ -59,10 +59,10 @@ def _ask(
     place, wrong = story.stage.nouns("places", 2)
     return Draft(
         lines=story.lines,
-        question=story.say(f"ask_{asked}"),
+        question=story.ask(f"ask_{asked}"),
         options=trio,
         answer=answer,
-        decision=story.say(f"decide_{asked}"),
+        decision=story.ask(f"decide_{asked}"),
         aside=story.aside("aside_person", trio),
         order=order,
         cues=cues,

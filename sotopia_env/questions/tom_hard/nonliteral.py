@@ -45,10 +45,10 @@ def hint(stage: Stage) -> Draft:
     remark = story.add("remarks", words=remarks[stage.target])
     return Draft(
         lines=story.lines,
-        question=story.say("ask_hint"),
+        question=story.ask("ask_hint"),
         options=requests[:CANDIDATES],
         answer=stage.target,
-        decision=story.say("decide_hint"),
+        decision=story.ask("decide_hint"),
         aside=story.aside("aside_person", stage.people(2)),
         cues=[Cue(described[stage.target], unused), Cue(remark)],
         state=story.say("state_hint", request=requests[stage.target]),
@@ -69,10 +69,10 @@ def _interpret(story: Story, kind: str, cues: Sequence[Cue]) -> Draft:
     stage = story.stage
     return Draft(
         lines=story.lines,
-        question=story.say(f"ask_{kind}"),
+        question=story.ask(f"ask_{kind}"),
         options=stage.labels(f"readings_{kind}", **story.slots),
         answer=stage.target,
-        decision=story.say("decide_response"),
+        decision=story.ask("decide_response"),
         actions=stage.labels(f"responses_{kind}", **story.slots),
         aside=story.aside("aside_person", stage.people(2)),
         cues=cues,

@@ -1,8 +1,8 @@
 """What a scene is given, and what it gives back.
 
 A scene has three candidate answers and can make any of them the right one, by a small change to its story. Three
-families in a row form a block: they share their options, and each makes a different one right. So whatever a player
-likes about an option, be it its place, length or wording, it is right once in the three.
+families in a row form a block: they share their question and options, and each makes a different option right. So
+whatever a player likes about an option, be it its place, length or wording, it is right once in the three.
 """
 
 from collections.abc import Callable, Sequence
@@ -64,16 +64,17 @@ class Stage:
     def nouns(self, key: str, count: int, *, shared: bool = False) -> list[str]:
         return [noun for (noun,) in self.rows(key, count, shared=shared)]
 
-    def people(self, count: int, *, shared: bool = False) -> list[str]:
-        return self.nouns("names", 2 * LARGEST_CAST, shared=shared)[LARGEST_CAST * self.renamed :][:count]
+    def people(self, count: int) -> list[str]:
+        return self.nouns("names", 2 * LARGEST_CAST, shared=True)[LARGEST_CAST * self.renamed :][:count]
 
     def labels(self, key: str, **slots: str) -> list[str]:
         """Three options that are phrases and not things in the story."""
         return [fill(label, **slots) for label in self.rows(key, 1, shared=True)[0]]
 
-    def say(self, key: str, part: int = 0, /, **slots: str) -> str:
+    def wording(self, key: str, *, shared: bool = False) -> Wording:
+        """One way to say a thing. A paraphrase takes the next."""
         wordings = self.book.entries[key]
-        return fill(wordings[(self.draw(key, len(wordings)) + self.reworded) % len(wordings)][part], **slots)
+        return wordings[(self.draw(key, len(wordings), shared=shared) + self.reworded) % len(wordings)]
 
 
 def fill(template: str, /, **slots: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sotopia_env.questions.tom_hard.stage import Cue, Stage
+from sotopia_env.questions.tom_hard.stage import Cue, Stage, fill
 from sotopia_env.questions.tom_hard.world import World
 
 
@@ -18,7 +18,10 @@ class Story:
 
     def say(self, key: str, part: int = 0, /, **slots: str) -> str:
         """A sentence about the story that is not added to it."""
-        return self.stage.say(key, part, **self.slots | slots)
+        return fill(self.stage.wording(key)[part], **self.slots | slots)
+
+    def ask(self, key: str, /, **slots: str) -> str:
+        return fill(self.stage.wording(key, shared=True)[0], **self.slots | slots)
 
     def add(self, key: str, part: int = 0, /, **slots: str) -> str:
         line = self.say(key, part, **slots)

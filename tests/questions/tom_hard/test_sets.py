@@ -106,6 +106,14 @@ def test_whole_blocks_put_the_unguessed_shortcuts_at_exactly_chance(split, langu
         assert 3 * sum(tagged) == len(tagged)
 
 
+@everywhere
+def test_without_the_story_every_option_is_right_equally_often(split, language):
+    """Belief is left out: its order, and so its question, changes within a block."""
+    questions = [each for each in default(split, language) if each.ability != "belief"]
+    counts = Counter((each.question, each.options, each.answer) for each in questions)
+    assert all(len({counts[each.question, each.options, option] for option in each.options}) == 1 for each in questions)
+
+
 @pytest.mark.parametrize("split, language, options", [("test", "en", 3), ("train", "zh", 3), ("validation", "en", 2)])
 def test_shortcuts_score_at_chance_and_near_nothing_by_family(split, language, options):
     results = score_shortcuts(make(2000, split, language, seed=11, options=str(options)))
