@@ -63,14 +63,12 @@ class ReplyEncoder:
 def end_of_turn(model: Any, tokenizer: Any) -> int:
     """Of the tokens that stop generation, the one that the chat template puts after a reply."""
     from sotopia_env.models.local.loading import end_tokens
+    from sotopia_env.models.local.prompt import around_reply
 
-    ends, after = end_tokens(model, tokenizer), []
+    ends = end_tokens(model, tokenizer)
     if not ends:
         raise InputError("the model has no end-of-sequence token, so it cannot end a reply. Set its eos_token.")
-    if tokenizer.chat_template:
-        probe = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Goodbye"}]
-        tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("Goodbye")[2]
-        after = tokenizer.encode(tail, add_special_tokens=False)
+    after = tokenizer.encode(around_reply(tokenizer)[1], add_special_tokens=False)
     return int(next(token for token in (*after, tokenizer.eos_token_id, *sorted(ends)) if token in ends))
 
 

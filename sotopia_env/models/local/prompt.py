@@ -108,21 +108,26 @@ class ChatEncoder:
         )
 
 
-def reply_opening(tokenizer: Any) -> str:
-    """The spaces that a reply starts with, where the prompt ends as in `Assistant:`. They belong to its first token."""
+def around_reply(tokenizer: Any) -> tuple[str, str]:
+    """What the chat template writes between a prompt and its reply, and what it writes after the reply."""
     chat = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Goodbye"}]
-    if not tokenizer.chat_template:
-        return ""
-    # The templates of vision models may read parts alone.
-    for probe in (chat, [m | {"content": _template_parts(m["content"])} for m in chat]):
+    in_parts = [m | {"content": _template_parts(m["content"])} for m in chat]  # Some templates read nothing else.
+    for probe in (chat, in_parts) if tokenizer.chat_template else ():
         with contextlib.suppress(TemplateError, TypeError):
             prompt = tokenizer.apply_chat_template(probe[:1], add_generation_prompt=True, tokenize=False)
-            whole = tokenizer.apply_chat_template(probe, tokenize=False)
-            if found := re.match(f"{re.escape(prompt)}( *)Goodbye", whole):
-                # SentencePiece puts a space before any text by itself.
-                ids = [id_ for text in (".", "Goodbye") for id_ in tokenizer.encode(text, add_special_tokens=False)]
-                return "" if " " in tokenizer.decode(ids).strip() else found[1]
-    return ""
+            before, found, after = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("Goodbye")
+            if found:
+                return before.removeprefix(prompt), after
+    return "", ""
+
+
+def reply_opening(tokenizer: Any) -> str:
+    """The space that a reply starts with, where the prompt ends as in `Assistant:`. It belongs to the first token."""
+    if around_reply(tokenizer)[0] != " ":
+        return ""
+    # SentencePiece puts a space before any text by itself.
+    ids = [id_ for text in (".", "Goodbye") for id_ in tokenizer.encode(text, add_special_tokens=False)]
+    return "" if " " in tokenizer.decode(ids).strip() else " "
 
 
 def _parts(content: str | Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
