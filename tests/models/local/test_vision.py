@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 import pytest
@@ -5,12 +6,16 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from sotopia_env.core.episode import record
 from sotopia_env.core.errors import ModelError
+from sotopia_env.judges.judge import Judge
 from sotopia_env.models.local import LocalBackend, batched, vision
 from sotopia_env.models.local.images import decode
+from sotopia_env.models.session import Session
 from sotopia_env.models.types import Settings
 from tests.models.local.asking import ask, request
 from tests.pictures import file_of, noise, showing, url_of
+from tests.samples import party, played
 from tests.tiny_model import make_tiny_vision_model
 
 ONE, TWO, WIDE = noise(1), noise(2), noise(3, 128, 64)
@@ -24,7 +29,7 @@ def backend(tiny_vision):
 
 
 @pytest.fixture
-def encodings(backend, monkeypatch):
+def encodings(backend):
     """How many tiles each pass of the vision tower read."""
     seen, tower = [], backend._engine.weights.model.model.vision_model
     with tower.embeddings.patch_embedding.register_forward_pre_hook(lambda _, inputs: seen.append(len(inputs[0]))):
@@ -94,6 +99,15 @@ def test_a_reply_starts_with_the_space_that_the_template_gives_it(tiny_vision, b
     assert given.logprobs == pytest.approx(logprobs[range(3), ids].tolist(), abs=1e-3)
 
 
+def test_a_judge_sees_the_scenarios_image(backend, encodings):
+    episode = record(played(party(images=(url_of(noise(30)),))))
+    with pytest.warns(UserWarning, match="too small"):
+        judged = asyncio.run(Judge(f"hf:{backend.name}?max_tokens=500", "goal").score(episode, Session()))
+    assert encodings == [1]
+    assert judged.error is None
+    assert all(0 <= scores["goal"] <= 10 for scores in judged.scores.values())
+
+
 def test_seeds_repeat(backend):
     first, same, other = ask(backend, *(request(showing(ONE, "Well?"), seed, 1.0) for seed in (1, 1, 2)))
     assert first.token_ids == same.token_ids != other.token_ids
@@ -136,7 +150,7 @@ def test_a_bad_image_fails_its_own_call(backend, serve):
         (file_of(ONE, "bmp"), "PNG, JPEG, GIF or WebP"),
         ("data:image/png;base64,?", "corrupt"),
         (Image.new("1", (8000, 8000)), "50 megapixels"),
-        (Image.new("1", (14000, 14000)), "50 megapixels"),
+        (b"GIF89a\xff\xff\xff\xff\0\0\0,\0\0\0\0\xff\xff\xff\xff\0\2\0", "50 megapixels"),
         ("data:image/png;base64," + "A" * 27_000_000, "20 MB"),
         (f"{server.url}/chat/completions", "not fetched"),
     ]
