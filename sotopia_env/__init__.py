@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from sotopia_env.envs.numeric.wrappers import numeric
     from sotopia_env.judges.dimensions import Dimension
     from sotopia_env.judges.judge import Judge
+    from sotopia_env.report.records import export
     from sotopia_env.runs.episodes import import_run, judge_run, run
-    from sotopia_env.runs.records import export, read_episodes
+    from sotopia_env.runs.records import read_episodes
     from sotopia_env.scenarios.library import load_scenarios
 
 __all__ = [
@@ -62,8 +63,9 @@ _HOMES = {
     "envs.numeric.wrappers": ("numeric",),
     "judges.dimensions": ("Dimension",),
     "judges.judge": ("Judge",),
+    "report.records": ("export",),
     "runs.episodes": ("import_run", "judge_run", "run"),
-    "runs.records": ("export", "read_episodes"),
+    "runs.records": ("read_episodes",),
     "scenarios.library": ("load_scenarios",),
 }
 

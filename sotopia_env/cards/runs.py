@@ -5,11 +5,10 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.display.card import Card
 from sotopia_env.questions.card import question_card
 from sotopia_env.questions.records import holds_answers, stored_answers
-from sotopia_env.runs.records import Folder, run_settings
+from sotopia_env.runs.records import EPISODE, Folder, run_settings
 from sotopia_env.runs.store import Store
 
 QUESTIONS, EPISODES = "questions", "episodes"
-_PLAYED = ("run", "tournament", "import", "judge")
 
 
 def card(folder: Folder) -> Card:
@@ -25,9 +24,9 @@ def card_of(store: Store) -> Card:
 def kind_of(store: Store) -> str:
     if holds_answers(store):
         return QUESTIONS
-    if (command := run_settings(store)["command"]) not in _PLAYED:
+    if store.note("episodes") is None and not store.count(EPISODE):
         raise InputError(
-            f"{store.folder} holds the work of `{command}`, and no scores of a player or a model. "
-            f"Give the --out of eval, {', '.join(_PLAYED[:-1])} or {_PLAYED[-1]}."
+            f"{store.folder} holds the work of `{run_settings(store)['command']}`, and no episodes or answers. "
+            "Give the --out of eval, run, tournament, import or judge."
         )
     return EPISODES

@@ -60,7 +60,7 @@ def import_(file: str, out: str, as_json: bool) -> None:
 @click.option("--format", "form", default="jsonl", type=click.Choice(["jsonl", "csv"]), help="CSV is for spreadsheets.")
 @click.option("--rows", default="episodes", type=click.Choice(["episodes", "turns"]), help="What a row of CSV is.")
 def export(folder: str, form: str, rows: str) -> None:
-    """Print a run's episodes as JSON, one a line, or as CSV."""
+    """Print a run's episodes or answers as JSON, one a line, or as CSV."""
     if form == "csv":
         from sotopia_env.report import csv_lines
 
@@ -70,7 +70,7 @@ def export(folder: str, form: str, rows: str) -> None:
         return
     if rows != "episodes":
         raise click.UsageError("--rows is for CSV. Add --format csv.")
-    from sotopia_env.runs.records import export
+    from sotopia_env.report import export
 
-    for episode in export(folder):
-        print(json.dumps(episode))
+    for record in export(folder):
+        print(json.dumps(record))

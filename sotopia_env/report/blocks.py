@@ -167,6 +167,13 @@ class Code:
     text: str
 
 
+@dataclass(frozen=True)
+class Images:
+    """Embedded ones, as `data:` URLs."""
+
+    urls: Sequence[str]
+
+
 class Entry(NamedTuple):
     """One item of a browser: its card in the list, what finds and sorts it, and what opening it shows."""
 
@@ -189,7 +196,7 @@ class Browser:
     entries: Iterable[Entry]
 
 
-Block = Heading | Prose | Bullets | Facts | Table | HeatMap | Pairs | Code | Browser
+Block = Heading | Prose | Bullets | Facts | Table | HeatMap | Pairs | Code | Images | Browser
 
 
 @dataclass(frozen=True)

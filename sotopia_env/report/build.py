@@ -8,6 +8,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.report.blocks import Page
 from sotopia_env.report.page import html
 from sotopia_env.report.provenance import first_settings
+from sotopia_env.report.questions import questions_page
 from sotopia_env.report.runs import run_page
 from sotopia_env.report.tournaments import tournament_page
 from sotopia_env.runs.records import Folder
@@ -19,6 +20,7 @@ PAGES: dict[str, Callable[[Store], Page]] = {
     "demo": run_page,
     "import": run_page,
     "tournament": tournament_page,
+    "eval": questions_page,
 }
 """By the command that made the run. One that was judged again keeps its kind of page."""
 

@@ -6,6 +6,7 @@ from typing import Any
 from sotopia_env.display.markup import spoken
 from sotopia_env.report import provenance
 from sotopia_env.report.blocks import Bar, Block, Fact, Facts, Figure, Heading, Noted, Page, Prose, Section, Table
+from sotopia_env.report.cards import episode_card_section
 from sotopia_env.report.episodes import episodes_section
 from sotopia_env.report.scores import INTERVALS, Tally, score_tables, tally
 from sotopia_env.runs.store import Store
@@ -31,6 +32,7 @@ def run_page(store: Store) -> Page:
             Section("Scores", list(_scores(summary, tallied))),
             Section("Outcomes", [*outcomes(summary, tallied), *_turns(seats)]),
             episodes_section(store),
+            episode_card_section(store, summary),
             provenance.usage_section(store),
             provenance.setup_section(store, summary["settings"]),
         ],

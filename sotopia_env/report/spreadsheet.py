@@ -1,36 +1,70 @@
 """A run as CSV."""
 
+import json
 from collections.abc import Iterator, Mapping
 from itertools import chain
+from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.transcript import line, move_tag
 from sotopia_env.display.spreadsheet import csv_line
+from sotopia_env.questions.records import Answer, holds_answers, stored_answers
 from sotopia_env.runs.records import Folder, export
+from sotopia_env.runs.store import Store
 
 Record = Mapping[str, Any]
 Row = dict[str, Any]
 
 _EPISODE = ("id", "scenario", "seed", "status", "stop_reason", "error")
 _TURN = ("episode", "turn", "agent", "player", "type", "to", "move", "text", "error", "credit", "credit_stderr")
+_QUESTION = ("id", "ability", "language", "family", "variant", "story", "question")
 
 
 def csv_lines(folder: Folder, rows: str = "episodes") -> Iterator[str]:
-    """A header, and then a record for each episode, or with `rows="turns"` for each turn. A missing value is empty."""
+    """A header, and a record for each episode or question, or with `rows="turns"` each turn. Missing is empty."""
     if rows not in ("episodes", "turns"):
         raise InputError(unknown("kind of row", rows, ("episodes", "turns")))
+    with Store(folder) as store:
+        if holds_answers(store):
+            if rows == "turns":
+                raise InputError(f"{store.folder} holds answers to questions, which have no turns. Leave --rows out.")
+            yield from _answer_lines(store)
+            return
     if rows == "turns":
         columns, rows_of = [*_TURN], _turn_rows
     else:  # scenarios differ in their seats and dimensions, so the columns take a pass of their own
         found = {name: None for record in export(folder) for name in _figures(record)}
         columns, rows_of = [*_EPISODE, *found, "turns", "transcript"], _episode_rows
-    records = export(folder)
-    first = next(records, None)  # a folder without a run is refused before the header
     yield csv_line(columns)
-    for record in chain([first] if first else [], records):
+    for record in export(folder):
         for row in rows_of(record):
             yield csv_line(row.get(name) for name in columns)
+
+
+def _answer_lines(store: Store) -> Iterator[str]:
+    rows = list(map(_answer_row, stored_answers(store)))
+    columns = list(dict.fromkeys(chain(_QUESTION, *rows)))
+    yield csv_line(columns)
+    yield from (csv_line(row.get(name) for name in columns) for row in rows)
+
+
+def _answer_row(answer: Answer) -> Row:
+    question = answer.question
+    return {
+        **{name: getattr(question, name) for name in _QUESTION},
+        "options": "\n".join(f"{letter}. {text}" for letter, text in zip(LETTERS, question.options, strict=False)),
+        "gold": question.answer,
+        "status": answer.status,
+        "right": None if answer.right is None else int(answer.right),
+        "chosen": None if answer.choice is None else question.options[answer.choice],
+        **{name: getattr(answer, name) for name in ("reply", "reasoning", "finish", "error")},
+        "trace": answer.trace and json.dumps(answer.trace, ensure_ascii=False),
+        **{f"rating.{name}": score for name, score in (answer.rating or {}).items()},
+        **{f"chance.{letter}": each for letter, each in zip(LETTERS, answer.chances, strict=False)},
+        **{f"people.{letter}": each for letter, each in zip(LETTERS, question.people, strict=False)},
+        **{f"tags.{name}": value for name, value in question.tags.items()},
+    }
 
 
 def _figures(record: Record) -> Row:

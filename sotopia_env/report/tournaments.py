@@ -22,6 +22,7 @@ from sotopia_env.report.blocks import (
     Table,
     span_of,
 )
+from sotopia_env.report.cards import episode_card_section
 from sotopia_env.report.episodes import PAIRING, episodes_section, pairing
 from sotopia_env.report.runs import Summary, episode_count, outcomes
 from sotopia_env.report.scores import score_tables, tally
@@ -55,6 +56,7 @@ def tournament_page(store: Store) -> Page:
             Section("Scores", list(score_tables(scores, tallied.scales, caption))),
             Section("Outcomes", [*outcomes(summary, tallied), _conduct(standings)]),
             episodes_section(store, Results(stored_schedule(store)).wants),
+            episode_card_section(store, summary),
             provenance.usage_section(store),
             provenance.setup_section(store, summary["settings"]),
         ],

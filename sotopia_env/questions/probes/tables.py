@@ -16,7 +16,8 @@ ASSOCIATION = "This is association, not cause: a partner who is easy to read may
 
 def probe_tables(beliefs: Sequence[Belief]) -> dict[str, Table]:
     """A row is one kind of probe, for one player."""
-    several = len({belief.player for belief in beliefs}) > 1
+    players = {belief.player for belief in beliefs}
+    several, whose = len(players) > 1, f" of {min(players)}" if len(players) == 1 else ""
     groups = defaultdict(list)
     for belief in beliefs:
         if belief.answer.status != FAILED:
@@ -25,7 +26,7 @@ def probe_tables(beliefs: Sequence[Belief]) -> dict[str, Table]:
     moves = {name: row for name, group in ordered if (row := _moves(group))}
     return {
         "beliefs": Table(
-            title="Beliefs about a partner, with 95% intervals",
+            title=f"Beliefs{whose} about a partner, with 95% intervals",
             note="An unparsed reply counts as not right. The blind guess always gives the row's commonest answer, "
             "known in hindsight.",
             rows={name: _accuracy(group) for name, group in ordered},
@@ -53,7 +54,10 @@ def probe_limits(plan: Plan, beliefs: Sequence[Belief]) -> Iterator[str]:
     if plan["without_model"]:
         yield f"Not probed, since no model is behind them: {', '.join(plan['without_model'])}."
     if plan["without_probe"]:
-        yield f"{plan['without_probe']:,} time(s), an agent had no turn after seeing another's, or nothing to be asked."
+        yield (
+            f"Agents were not probed in {plan['without_probe']:,} case(s), for want of a question or of a turn after "
+            "seeing another's. So short episodes count for less."
+        )
     if missing := len(plan["keys"]) - sum(belief.answer.status != FAILED for belief in beliefs):
         yield f"{missing:,} probe(s) failed or are still to be asked. They are in no figure, which may bias it."
     if cut := sum(belief.answer.finish == "length" for belief in beliefs):
@@ -100,4 +104,5 @@ def _payoffs(group: Sequence[Belief]) -> Row:
         "where right": clustered_mean(right),
         "where wrong": clustered_mean(wrong),
         "right less wrong": clustered_difference(right, wrong),
+        "counts": f"{len(right):,} and {len(wrong):,}",
     }

@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -95,6 +96,17 @@ def test_a_command_that_fails_hides_no_earlier_probes(tmp_path, serve):
     kept = list(read_probes(tmp_path))
     assert probe(tmp_path, model=serve(lambda _: Status(400)).model)["failed"] == len(kept)
     assert list(read_probes(tmp_path)) == kept
+
+
+def test_the_work_can_be_sent_to_a_cluster(tmp_path, serve, monkeypatch):
+    async def afar(work, payload, session):
+        work, payload = pickle.loads(pickle.dumps((work, payload)))
+        return await work(payload, session)
+
+    scripted(tmp_path, "committee", 1)
+    monkeypatch.setattr("sotopia_env.runs.runner._here", afar)
+    summary = probe(tmp_path, model=serve(lambda _: "A").model)
+    assert summary["right"] + summary["wrong"] == summary["probes"] > 0
 
 
 def test_the_oldest_turns_go_when_the_chat_is_too_long(tmp_path, serve):
