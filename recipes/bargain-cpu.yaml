@@ -18,9 +18,9 @@ credit:
   agents: ["py:explorer.py:listen", "scripted:reciprocator"]
   budget: 16
 
-sft: {top: 0.5, max_steps: 20, batch_size: 8, learning_rate: 0.001}
+sft: {top: 0.25, max_steps: 50, batch_size: 8, learning_rate: 0.001, schedule: linear, layers: 15-29}
 reward: {model: sentence-transformers/all-MiniLM-L6-v2, lora: 0, learning_rate: 0.00005, schedule: linear, epochs: 1, batch_size: 16}
-grpo: {seeds: [0, 1], max_steps: 30, group: 4, batch_size: 16, learning_rate: 0.0002, beta: 0.1, layers: 15-29}
+grpo: {seeds: [0, 1], max_steps: 20, group: 4, batch_size: 16, learning_rate: 0.0001, beta: 0.04, layers: 15-29}
 
 evaluate:
   exams: [{scenario: bargain, split: test, episodes: 208}]

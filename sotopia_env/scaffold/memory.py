@@ -1,13 +1,14 @@
-"""A pool at one moment, frozen: what an agent retrieves from. It never changes, so a run can name it by its content."""
+"""A pool's vectors in memory: the frozen templates that an agent retrieves from, and the search for twins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sotopia_env.agents.case import Case, text_of
+from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import Model
 
@@ -15,6 +16,8 @@ Vectors = NDArray[np.float32]
 
 DIVERSITY = 0.3
 """What likeness to a template that is already chosen takes from a score."""
+SAME = 0.92
+"""Templates whose texts have at least this cosine are merged."""
 _CANDIDATES = 64
 _SITUATION = 1000  # characters; the default embedder reads little more
 
@@ -50,7 +53,7 @@ class Shelf:
         if not self.templates:
             return []
         # Cosines are moved into 0 to 1, so that a better record never lowers a score.
-        scores = (1 + self.keys @ np.asarray(query, np.float32)) ** 2 / 4 * self._weights
+        scores = (1 + self.keys @ _fitting(query, self.keys)) ** 2 / 4 * self._weights
         width = min(len(scores), max(count, _CANDIDATES))
         near = np.sort(np.argpartition(-scores, width - 1)[:width])
         scores, meanings = scores[near] / max(scores.max(), 1e-9), self.meanings[near]
@@ -71,6 +74,32 @@ class Memory:
     def content(self) -> str:
         shelves = (self.reasoning, self.roles)
         return digest(self.embedder.name, *((shelf.templates, shelf.keys.tobytes()) for shelf in shelves))
+
+
+class Twins:
+    """Finds the template that a new one all but repeats. `room` is how many may be added."""
+
+    def __init__(self, ids: list[str], meanings: Vectors, room: int) -> None:
+        self._ids, self._meanings, self._size = ids, meanings, len(ids) + room
+
+    def find_or_add(self, id: str, meaning: Vectors) -> str:
+        count = len(self._ids)
+        if count:
+            likeness = self._meanings[:count] @ _fitting(meaning, self._meanings)
+            if likeness.max() >= SAME:
+                return self._ids[int(likeness.argmax())]
+        if count == len(self._meanings):
+            self._meanings = np.resize(self._meanings, (self._size, len(meaning)))
+        self._meanings[count] = meaning
+        self._ids.append(id)
+        return id
+
+
+def _fitting(vector: ArrayLike, others: Vectors) -> Vectors:
+    fitted = np.asarray(vector, np.float32)
+    if fitted.shape != others.shape[1:]:
+        raise InputError("the pool's embedder now gives vectors of another size. Restore it, or use a new pool.")
+    return fitted
 
 
 def situation(case: Case) -> str:

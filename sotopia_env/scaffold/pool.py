@@ -14,14 +14,12 @@ from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import load_embedder
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.store import explain
-from sotopia_env.scaffold.memory import Memory, Shelf, Template, Vectors
+from sotopia_env.scaffold.memory import Memory, Shelf, Template, Twins, Vectors
 from sotopia_env.scaffold.prompts import KINDS
 
 FILE = "pool.sqlite"
 FORMAT = 1
 CAPACITY = 2000
-SAME = 0.92
-"""Templates whose texts have at least this cosine are merged."""
 DOUBT = 0.02
 """A template retires when one as good as the others would do so badly with less than this chance."""
 _APPLICATION_ID = 0x534F5450
@@ -92,8 +90,9 @@ class Pool:
             if self.settings() is None:
                 settings = json.dumps({"embedder": embedder, "capacity": capacity})
                 self._db.execute("INSERT INTO notes VALUES ('settings', ?)", (settings,))
+                twins = self._twins(len(starters))
                 for draft in starters:
-                    self._add(draft, origin)
+                    self._add(draft, origin, twins)
                 self._cap()
 
     def knows(self, key: str) -> bool:
@@ -103,13 +102,14 @@ class Pool:
     def learn(self, lessons: Sequence[Lesson]) -> None:
         """All of the lessons are kept, or none."""
         with self._transaction():
+            twins = self._twins(sum(len(lesson.drafts) for lesson in lessons))
             for lesson in lessons:
                 if not self._db.execute("INSERT OR IGNORE INTO lessons VALUES (?)", (lesson.key,)).rowcount:
                     continue
                 for id in dict.fromkeys(lesson.used):
                     self._record(id, lesson.success)
                 for draft in lesson.drafts:
-                    self._add(draft, lesson.origin)
+                    self._add(draft, lesson.origin, twins)
             self._cap()
 
     def freeze(self) -> Memory:
@@ -147,15 +147,15 @@ class Pool:
         keys = keys / np.maximum(np.linalg.norm(keys, axis=1, keepdims=True), 1e-9)
         return Shelf([Template(*row[:5]) for row in rows], keys, meanings)
 
-    def _add(self, draft: Draft, origin: Mapping[str, Any]) -> None:
+    def _twins(self, room: int) -> dict[str, Twins]:
+        query = "SELECT id, meaning FROM templates WHERE kind = ?"
+        rows = {kind: self._db.execute(query, (kind,)).fetchall() for kind in KINDS}
+        return {kind: Twins([id for id, _ in each], _matrix([v for _, v in each]), room) for kind, each in rows.items()}
+
+    def _add(self, draft: Draft, origin: Mapping[str, Any], twins: Mapping[str, Twins]) -> None:
         """A key is the sum of its cases' embeddings. The twin of a retired template stays retired with it."""
         id, key, meaning = digest(draft.kind, draft.text)[:12], _vector(draft.key), _vector(draft.meaning)
-        rows = self._db.execute("SELECT id, meaning FROM templates WHERE kind = ?", (draft.kind,)).fetchall()
-        if rows and len(rows[0][1]) != meaning.nbytes:
-            raise InputError(f"the embedder of {self.folder} now gives vectors of another size. Use a new pool.")
-        likeness = _matrix([row[1] for row in rows]) @ meaning if rows else np.zeros(1)
-        if likeness.max() >= SAME:
-            id = rows[int(likeness.argmax())][0]
+        id = twins[draft.kind].find_or_add(id, meaning)
         if known := self._db.execute("SELECT key FROM templates WHERE id = ?", (id,)).fetchone():
             self._db.execute("UPDATE templates SET key = ? WHERE id = ?", ((_matrix(known)[0] + key).tobytes(), id))
         else:

@@ -25,6 +25,7 @@ def shrunk(name, folder, **changes):
     recipe |= {"model": tiny, "max_turns": 3, "max_tokens": 8, "running": {"concurrency": 8}} | changes
     for stage in ("sft", "reward", "grpo"):
         recipe[stage] |= {"max_steps": 2, "batch_size": 2, "accumulation": 1}
+        recipe[stage].pop("layers", None)
     recipe["play"]["episodes"], recipe["credit"]["budget"], recipe["grpo"]["group"] = 6, 8, 2
     recipe["reward"]["model"] = tiny
     for exam in recipe["evaluate"]["exams"]:
@@ -62,6 +63,7 @@ def test_the_gpu_recipe_runs_shrunk_and_resumes_after_its_judge_failed(data, ser
 def test_the_cpu_recipe_runs_shrunk_with_both_kinds_of_credit(cli, tmp_path):
     recipe = shrunk("bargain-cpu.yaml", tmp_path, max_turns=6)
     recipe["play"]["agents"][0] = f"py:{RECIPES}/explorer.py:act"
+    recipe["credit"]["agents"][0] = f"py:{RECIPES}/explorer.py:listen"
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     output = cli("train", "savoir", tmp_path / "recipe.yaml", "--out", tmp_path / "out", "--split", "validation").stdout
     assert "validation, 2 scenarios, against scripted:conceder" in output and "shapley - uniform" in output
@@ -92,12 +94,21 @@ def test_differences_are_paired_and_a_method_is_the_mean_of_its_seeds(tmp_path):
         ("credit: {methods: [shapely]}", "Did you mean 'shapley'"),
         ("weights: goal", "unknown dimension 'goal'"),
         ("format: 2", "Upgrade"),
+        ("grpo: {batch_size: 6}", "recipe.yaml:5: a step has 6 samples"),
+        ("sft: {top: 50}", "recipe.yaml:5: top is 50"),
+        ("only: agent0", "Did you mean 'agent_0'"),
     ],
 )
 def test_a_wrong_recipe_is_refused_before_any_stage(tmp_path, more, mend):
     (tmp_path / "recipe.yaml").write_text(SMALLEST + more)
     with pytest.raises(InputError, match=mend):
         read_recipe(tmp_path / "recipe.yaml")
+
+
+def test_an_exam_on_the_scenarios_of_training_is_refused(tmp_path):
+    (tmp_path / "recipe.yaml").write_text(SMALLEST)
+    with pytest.raises(InputError, match="scenarios that training plays"):
+        read_recipe(tmp_path / "recipe.yaml", "train")
 
 
 def test_numbers_read_as_a_person_means_them_and_paths_are_relative_to_the_recipe(tmp_path):

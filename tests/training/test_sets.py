@@ -189,3 +189,32 @@ def test_trl_reads_the_rows_as_conversations(runs, kind):
     loaded = data.to_datasets()
     assert list(loaded["validation"]) == data.validation
     assert trl.is_conversational(loaded["train"][0])
+
+
+def test_unlike_credit_is_not_pooled_and_credit_leaves_sft_rows_the_same(tmp_path):
+    folders = [tmp_path / "one", tmp_path / "other"]
+    for folder in folders:
+        play(folder, "scripted:random", episodes=4)
+    before = training_set(folders, "sft").content()
+    credit(folders[0], method="uniform")
+    credit(folders[1], budget=16)
+    assert training_set(folders, "sft").content() == before
+    assert training_set(folders[0], "regression").scale["credit"]["name"] == "uniform"
+    with pytest.raises(InputError, match="name was 'uniform' and is now 'shapley'"):
+        training_set(folders, "regression")
+
+
+def test_a_bare_file_keeps_its_style_and_a_set_that_lost_rows_is_refused(runs, tmp_path):
+    from sotopia_env.training.sources import as_set
+
+    training_set(runs[0], "sft", prompt="compact").save(tmp_path)
+    file = tmp_path / "train.jsonl"
+    bare = as_set(file, "sft", {"validation": 0.3})
+    assert bare.prompt == "compact" and bare.validation
+    first = file.read_text().splitlines()[0]
+    file.write_text(first)
+    with pytest.raises(InputError, match="has 1 rows"):
+        TrainingSet.load(tmp_path, "sft")
+    file.write_text(first.replace('"user"', '"User"'))
+    with pytest.raises(InputError, match="system, user or assistant"):
+        TrainingSet.load(file, "sft")

@@ -288,6 +288,8 @@ def test_a_long_chat_loses_its_oldest_turns_and_is_counted(encoder):
     assert reader.cut == {"turns": 1}
     assert len(reader.read([{"role": "system", "content": "long " * 30}], "longer " * 30).ids) == 24
     assert reader.cut == {"turns": 1, "briefing": 1, "reply": 1}
+    chat = [{"role": "system", "content": "long " * 30}, {"role": "user", "content": "last"}]
+    assert "last [SEP]" in tokenizer.decode(reader.read(chat, "Ten").ids)
 
 
 def test_two_processes_learn_what_one_does_with_twice_the_batch(tiny, tmp_path):

@@ -1,0 +1,129 @@
+import json
+from itertools import groupby
+
+import pytest
+
+from sotopia_env import InputError
+from sotopia_env.questions import load_questions, read_answers
+from sotopia_env.scaffold import read_pool
+from sotopia_env.training.smsr.traces import thought
+from tests.tiny_model import make_tiny_model
+
+pytest.importorskip("trl")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return make_tiny_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(autouse=True)
+def short_replies(monkeypatch):
+    """A random model never stops by itself."""
+    from sotopia_env.agents import case, thinking
+
+    monkeypatch.setitem(thinking.THINKING, "strategy", thinking.THINKING["strategy"]._replace(length=20))
+    monkeypatch.setattr("sotopia_env.training.smsr.run.LOCAL_MAX_TOKENS", 8)
+    monkeypatch.setattr(
+        case,
+        "reply_pattern",
+        lambda seen: r"\[(say|" + "|".join({"accept"} & {*seen["legal_moves"]} or ["leave"]) + r")\] [a-z]{1,4}",
+    )
+
+
+def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_strategies(tiny, serve, cli, tmp_path):
+    sizes = {"items": 2, "episodes": 2, "practice": 8, "max-turns": 3, "lessons": 2, "cases": 4, "tries": 6}
+    sizes |= {"thought": 20, "group": 3, "grpo-steps": 1, "max-steps": 1, "lora": 2, "precision": "float32"}
+    command = ["scaffold", "ablate", "--model", f"{tiny}?view=20&roles=2&prompt=compact", "--out", tmp_path, "--json"]
+    command += ["--questions", "tom-hard?variants=original", "--embedder", serve().model]
+    command += [each for name, value in sizes.items() for each in (f"--{name}", value)]
+    results = json.loads(cli(*command).stdout)
+
+    for subject in ("questions", "game"):
+        rows = results["tables"][subject]["rows"]
+        assert list(rows)[-8:] == [
+            "direct", "chain of thought", "self-consistency", "roles", "roles + pool", "plain SFT", "stage 1", "stage 2"
+        ]  # fmt: skip
+        assert rows["self-consistency"]["calls"] == rows["roles"]["calls"] == rows["roles + pool"]["calls"] >= 3
+        assert rows["stage 2"]["calls"] == 1 and rows["stage 2"]["score"]["n"] == 2
+        strategies = {each["text"] for each in read_pool(tmp_path / subject / "pool")["templates"]}
+        samples = list(map(json.loads, (tmp_path / subject / "stage2/samples.jsonl").read_text().splitlines()))
+        for _, group in groupby(samples, lambda sample: sample["group"]):
+            taken = {sample["replies"][0].removeprefix("<thinking>").partition("\n")[0] for sample in group}
+            assert len(taken) == 3 and taken <= strategies
+        history = json.loads((tmp_path / subject / "stage2/history.json").read_text())
+        assert history[0]["sampler_gap"] < 1e-3
+
+    failed = {each.question.id for each in read_answers(tmp_path / "questions/failures") if not each.right}
+    drilled = {json.loads(line)["question"] for line in (tmp_path / "questions/stage2/samples.jsonl").open()}
+    assert drilled <= failed
+    assert all(each.reasoning for each in read_answers(tmp_path / "questions/exams/test/stage-2"))
+    again = json.loads(cli(*command).stdout)
+    assert again["tables"] == results["tables"]
+
+
+def test_a_thought_is_the_strategy_and_the_views_that_fit():
+    views = [{"name": "Ann", "text": "Ann left. She is out."}, {"name": "Cy", "text": "", "error": "it said nothing"}]
+    trace = {"strategy": "Look.", "views": [*views, {"name": "Bo", "text": "He saw it"}]}
+    assert [thought(trace, length) for length in (99, 20)] == ["Look.\nAnn left.\nBo: He saw it", "Look.\nAnn left."]
+
+
+def test_an_answer_weighs_more_than_its_thought(tiny):
+    import torch
+    from transformers import AutoTokenizer
+
+    from sotopia_env.training.replies import ANSWER_WEIGHT, IGNORED, weigh_answers
+
+    class Model:
+        def forward(self, labels, **_):
+            return {"log_probs": (labels[:, 1:] != IGNORED).float()}
+
+    tokenizer, model = AutoTokenizer.from_pretrained(tiny), Model()
+    weigh_answers(model, tokenizer)
+    labels = torch.tensor([[IGNORED] * 3 + tokenizer.encode("<thinking>the box</thinking>the pot") + [IGNORED]])
+    weights = model.forward(labels=labels, fused_lm_head=True)["log_probs"]
+    assert tokenizer.decode(labels[:, 1:][weights == ANSWER_WEIGHT]) == "the pot"
+
+
+@pytest.mark.parametrize("trainer", ["data", "sft", "dpo", "reward", "grpo", "smsr"])
+def test_every_trainer_refuses_an_evaluation_set(trainer, cli, tmp_path):
+    file = tmp_path / "held.jsonl"
+    cli("questions", "tom-hard", "--split", "test", "--items", 7, "--write", file)
+    rest = ("--out", tmp_path / "out", *(() if trainer == "data" else ("--model", "some/model")))
+    assert "evaluation only" in cli("train", trainer, "--questions", file, *rest, exits=2).stderr
+    if trainer not in ("grpo", "smsr"):
+        assert "evaluation only" in cli("train", trainer, file, *rest, exits=2).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_questions_give_pairs_of_gold_against_each_distractor_split_by_family():
+    from sotopia_env.training.question_sets import question_set
+
+    questions = load_questions("tom-hard", items=70)
+    data, by_id = question_set(questions, "preference"), {each.id: each for each in questions}
+    rows = [*data.train, *data.validation]
+    assert len(rows) == sum(len(each.options) - 1 for each in questions)
+    assert all(
+        row["chosen"][0]["content"] == by_id[row["question"]].answer != row["rejected"][0]["content"] for row in rows
+    )
+    assert data.validation and not {row["scenario"] for row in data.train} & {
+        row["scenario"] for row in data.validation
+    }
+
+
+@pytest.mark.parametrize(
+    ("settings", "mend"),
+    [
+        ({}, "either questions or a scenario"),
+        ({"scenario": "bargain", "split": "test"}, "held out"),
+        ({"scenario": "open", "split": "train"}, "Add --judge"),
+        ({"questions": "tom-hard", "partner": "scripted:random"}, "no effect"),
+        ({"questions": "tom-hard", "group": 1}, "from 2"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_stage(settings, mend, tmp_path):
+    from sotopia_env.training import train_smsr
+
+    with pytest.raises(InputError, match=mend):
+        train_smsr("some/model", tmp_path / "out", **settings)
+    assert not (tmp_path / "out").exists()
