@@ -112,6 +112,15 @@ def servers(serve):
 
 
 class TestTwoNodes:
+    def test_a_tournament_has_the_standings_of_one_process(self, nodes, tmp_path):
+        from sotopia_env.tournament import tournament
+
+        agents = ["scripted:hardliner", "scripted:random?seed=1"]
+        alone = tournament("split", agents, tmp_path / "alone", episodes=16, early_stop=True)
+        assert (
+            tournament("split", agents, tmp_path / "spread", episodes=16, early_stop=True, ray=nodes.address) == alone
+        )
+
     def test_the_export_is_that_of_one_process_and_no_key_is_kept(self, nodes, servers, tmp_path, ray_folder, capfd):
         alone = play(tmp_path / "alone", *servers)
         spread = play(tmp_path / "spread", *servers, ray=nodes.address)
