@@ -1,5 +1,6 @@
 """A tournament's summary as tables."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -75,7 +76,8 @@ def _verdicts(comparisons: Sequence[Mapping[str, Any]], ranks: Mapping[str, int]
     if len(comparisons) > 1 and len(ties) == len(comparisons):
         return ["No two entrants can be told apart."]
     if comparisons and not ties:
-        return ["Every entrant is told apart from every other."]
+        all_rated = len(comparisons) == math.comb(len(ranks), 2)
+        return [f"Every {'' if all_rated else 'rated '}entrant is told apart from every other."]
     return [
         f"{each['agent']} and {each['other']} cannot be told apart: the gap is "
         + estimate({**each, "mean": each["difference"]})

@@ -66,4 +66,7 @@ def _stops(standings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         )
     ratings = [each["rating"] for each in standings if each["rating"] is not None]
     if any(one < other for one, other in pairwise(ratings)):
-        yield "The ratings are over different rounds, so the order follows the rounds that each pair shares."
+        yield (
+            "The ratings and the rows of cross-play are over different rounds, "
+            "so the order and the equilibrium follow the rounds that entrants share."
+        )

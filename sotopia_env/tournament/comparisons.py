@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from sotopia_env.stats.strata import Floats, Mean
+from sotopia_env.stats.strata import Floats, Mean, anytime_quantile
 from sotopia_env.tournament.results import Matched
 from sotopia_env.tournament.schedule import ROUND_ROBIN, Schedule
 
@@ -41,7 +41,10 @@ def compare(matched: Matched) -> list[Comparison]:
 
 def fewest_clusters(schedule: Schedule) -> int:
     """Among fewer, one of two equals wins every time too often, and a t test cannot see that in coarse payoffs."""
-    return math.ceil(math.log2(2 / _error_rate(schedule)))
+    fewest = math.ceil(math.log2(2 / _error_rate(schedule)))
+    while schedule.early_stop and math.isinf(anytime_quantile(fewest, 1 - _error_rate(schedule))):
+        fewest += 1  # a confidence sequence starts out unbounded
+    return fewest
 
 
 def looks(schedule: Schedule) -> Iterator[int]:

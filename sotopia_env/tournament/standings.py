@@ -47,7 +47,7 @@ def summarize_tournament(store: Store, stopped: str | None = None) -> dict[str, 
     comparisons, strengths = compare(matched), _strengths(matched)
     rows = range(len(schedule.entrants))
     cells = [[_estimate(matched, row, values[None]) for values in matched.payoffs[row]] for row in rows]
-    mix = _mix(matched, cells)
+    mix = _mix(schedule, results.payoffs)
     standings = [
         _standing(matched, results, row, comparisons)
         | {"strength": strengths.get(row) or _as_estimate(None, 0), "equilibrium": mix.get(row)}
@@ -150,11 +150,16 @@ def _strengths(matched: Matched) -> dict[int, Estimate]:
     return found
 
 
-def _mix(matched: Matched, cells: Sequence[Sequence[Estimate]]) -> dict[int, float]:
-    """It needs every rated entrant's payoff against every other, which only a round robin has."""
-    if matched.schedule.format != ROUND_ROBIN or not matched.rated:
+def _mix(schedule: Schedule, played: Floats) -> dict[int, float]:
+    """It needs every rated entrant's payoff against every other, which only a round robin has.
+
+    Rounds after the first stop are left out, or the rows would differ by the luck of their scenarios.
+    """
+    matched = Matched(schedule, played, min(map(schedule.rounds_of, schedule.entrants)))
+    if schedule.format != ROUND_ROBIN or len(matched.rated) < 2:
         return {}
-    payoffs = np.array([[cells[row][column]["mean"] for column in matched.rated] for row in matched.rated], float)
+    means = [[matched.mean(matched.payoffs[row, [column]]) for column in matched.rated] for row in matched.rated]
+    payoffs = np.array([[mean.value if mean else np.nan for mean in row] for row in means])
     return {} if np.isnan(payoffs).any() else dict(zip(matched.rated, equilibrium(payoffs).tolist(), strict=True))
 
 

@@ -6,6 +6,7 @@ from scipy import stats
 
 import sotopia_env
 from sotopia_env.display.standings import standings_summary
+from sotopia_env.display.transcript import as_ansi
 from sotopia_env.tournament import read_standings, tournament
 from tests.tournament.games import HANDS, Effort, Hands
 
@@ -68,9 +69,12 @@ def test_a_circle_is_named_and_has_no_best(player, tmp_path):
     assert noted(summary, "in a circle")
 
 
-def test_a_few_equal_gaps_tell_nobody_apart(player, tmp_path):
-    summary = tournament(Effort, {"a": player(1), "b": player(2)}, tmp_path, episodes=5)
-    assert not summary["comparisons"][0]["told_apart"] and noted(summary, "at least 6 different scenarios")
+@pytest.mark.parametrize(("early_stop", "fewest"), [(False, 6), (True, 7)])
+def test_a_few_equal_gaps_tell_nobody_apart(player, tmp_path, early_stop, fewest):
+    agents = {"a": player(1), "b": player(2)}
+    summary = tournament(Effort, agents, tmp_path, episodes=fewest - 1, early_stop=early_stop)
+    assert not summary["comparisons"][0]["told_apart"] and noted(summary, f"at least {fewest} different scenarios")
+    assert tournament(Effort, agents, tmp_path, episodes=fewest, early_stop=early_stop)["comparisons"][0]["told_apart"]
 
 
 def test_a_repeated_scenario_is_one_observation_unless_it_is_the_only_one(tmp_path):
@@ -108,6 +112,12 @@ def test_an_entrant_that_always_fails_has_no_rating_and_spoils_no_other(player, 
     without = tournament(Effort, sound, tmp_path, episodes=12)
     assert by_agent(summary, "rating") == by_agent(without, "rating") | {"dead": None}
     assert not without["errors"]
+    assert "Every rated entrant is told apart" in as_ansi(standings_summary(summary))
+
+
+def test_one_rated_entrant_is_no_equilibrium(player, tmp_path):
+    summary = tournament(Effort, {"a": player(1), "dead": player(2, bool)}, tmp_path, episodes=2)
+    assert by_agent(summary, "rating")["a"] and by_agent(summary, "equilibrium") == {"a": None, "dead": None}
 
 
 def test_nothing_but_failures_gives_no_numbers(player, tmp_path):
@@ -142,12 +152,13 @@ class TestEarlyStopping:
         assert self.play(player, tmp_path / "grown", episodes=27, concurrency=50) == whole
         assert read_standings(tmp_path / "grown") == whole
 
-    def test_the_order_follows_shared_rounds_where_ratings_are_over_different_ones(self, player, tmp_path):
+    def test_order_and_mix_follow_shared_rounds_where_ratings_are_over_different_ones(self, player, tmp_path):
         scenarios = sotopia_env.load_scenarios(Effort)[:40]
         order = [scenarios.for_episode(0, round).id for round in range(40)]
         luck_by_id = dict(zip(order, sorted(scenarios, key=lambda each: each.game.luck), strict=True))
         rising = [luck_by_id[each.id] for each in scenarios]
         agents = {"a": player(2), "b": player(2), "top": player(3)}
-        summary = tournament(rising, agents, tmp_path, episodes=40, self_play=True, early_stop=True)
+        summary = tournament(rising, agents, tmp_path, episodes=40, early_stop=True)
         first, second, _ = summary["standings"]
         assert first["agent"] == "top" and first["rating"] < second["rating"] and noted(summary, "different rounds")
+        assert by_agent(summary, "equilibrium") == {"top": 1, "a": 0, "b": 0}
