@@ -91,7 +91,7 @@ def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 def _brief(value: Any, between: str = ": ") -> str:
     """A value on one line, without its prompts."""
     if isinstance(value, dict):
-        if "description" in value:  # a judge's dimension
+        if value.keys() >= {"name", "description", "low", "high", "weight"}:  # a judge's dimension
             return f"{value['name']} ×{value['weight']:g}"
         parts = ((name, _brief(each)) for name, each in value.items() if name not in ("prompt", "prompts"))
         return "  ·  ".join(f"{name}{between}{text}" for name, text in parts if text)

@@ -4,6 +4,7 @@ import sqlite3
 import pytest
 
 import sotopia_env
+from sotopia_env.agents.types import Agent
 from sotopia_env.report import report
 from sotopia_env.report.blocks import Bar, Bullets, Table
 from sotopia_env.report.page import fragment
@@ -133,6 +134,12 @@ def test_what_has_no_report_is_refused(cli, tmp_path):
     (tmp_path / "report.html").mkdir()
     assert "--out" in cli("report", tmp_path, exits=2).stderr
     assert not list(tmp_path.glob(".report*"))
+
+
+def test_a_players_description_is_not_taken_for_a_dimension(tmp_path):
+    agent = Agent(lambda _: lambda observation: "Hello.", lambda: {"description": "A greeter."}, label="mine")
+    sotopia_env.run("bargain", agent, tmp_path, episodes=1, max_turns=4)
+    assert "description: A greeter." in report(tmp_path).read_text()
 
 
 def test_blocks_escape_their_text_and_place_their_bars():
