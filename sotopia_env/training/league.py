@@ -1,5 +1,6 @@
 """A league: the partners that GRPO draws from, which the policy's own past joins as training goes on."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from sotopia_env.training.grpo.partners import SELF, Matchmaker, Partners
 Draw = Literal["uniform", "hard"]
 MEMORY = 20
 """How many of its latest groups a partner is judged by. Older ones were played by a weaker policy."""
+_SNAPSHOT = re.compile(r"step-\d+")
 
 
 class League:
@@ -32,6 +34,8 @@ class League:
         for each in partners if isinstance(partners, Sequence) and not isinstance(partners, str) else [partners]:
             if each is not None:
                 self.join(SELF if each == SELF else load_agent(each))
+        for label in filter(_SNAPSHOT.fullmatch, self._members if every else ()):  # or it would clash in mid-training
+            raise InputError(f"the label {label!r} is kept for a snapshot. Give another, as in ?label=old-{label}.")
         if every is None and len(self._members) < 2:
             raise InputError("there is nobody to draw among. Give two or more partners, or a league.")
         self._given = list(self._members.values())
