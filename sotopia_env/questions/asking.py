@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 from string import ascii_uppercase as LETTERS
 
 from sotopia_env.agents.case import Case
@@ -29,19 +30,37 @@ PROMPTS = {
     },
 }
 _OPEN_TOKENS = 64
+_LOOK_BACK = 200  # characters, about a sentence
 
 _TAGGED = re.compile(r"<answer>(.*?)(?:</answer>|$)", re.I | re.S)
 _MARKER = re.compile(
-    r"\b(?:answer|choice|option)[*_]*(?: (?:is|would be|must be)\b:?|\s*[:：=])|答案[是为]?[:：]?|\\boxed"
-    r"|\bI(?:'d| would)? (?:choose|pick|select|go with|say|think(?: it's| it is)?)\b|我?选择?[:：]?(?= ?[A-Z])",
+    r"\b(?:answer|choice|option)[*_\"']*(?: (?:is|would be|must be)\b:?|\s*[:：=])|答案[是为]?[:：]?"
+    r"|\\boxed(?:\{\\text[a-z]*)?|\bI(?:'d| would)? (?:choose|pick|select|go with)\b|我?选择?[:：]?(?= ?[A-Z])"
+    r"|(?P<musing>\bI(?:'d| would)? (?:say|think(?: it's| it is)?)\b)",
     re.I,
 )
+_DISOWNED = re.compile(
+    r"(?:\b(?:wrong|incorrect|tempting|naive|other|another)"
+    r"|(?:not sure|n['’]t think)(?: that)? the|[不没别]|错误的?) ?$",
+    re.I,
+)
+_SUPPOSED = re.compile(r"\b(?:if|had|unless|otherwise)\b[^.!?\n]*$", re.I)
+_UNSETTLED = re.compile(r"\W*(?:[A-Z]\b|(?i:neither|none|either|both|unclear)\b)")
 _DRESSING = " \t\r\n*_`\"'“”‘’()[]{}（）【】$.,:;!。，：；！"
 _LETTERED = re.compile(
-    r"[\s*_`\[(（【]*(?:(?i:option) \(?)?([A-Z])(?:[*_]*[.):\]）】、．：]| [-–—] | (?=\()|,? because\b)(.*)", re.S
+    r"[\s*_`\[(（【]*(?:(?i:option) \(?)?([A-Z])(?:[*_]*[.):\]）】、．：。，]| [-–—] | (?=\()"
+    r"|,? (?=(?:because|since|not|is (?:the )?(?:correct|right|best))\b))(.*)",
+    re.S,
 )
-_SECOND_LETTER = re.compile(r"^\W*(?:or|and|或|和)\W*[A-Z]\b|(?:^|[\s,(])[A-Z][.)](?:\s|$)")
-_DOUBT = re.compile(r"\b(?:not|no|never|neither|nor|either|or|unless|whether|if)\b|n['’]t\b|[?？不没或]")
+_SECOND_LETTER = re.compile(
+    r"^\W*(?:(?:or|and|或者?|和)\W*[A-Z](?![a-z])|[A-Z](?:\W*$|[，、]))|(?:^|[\s,(])[A-Z][.):](?:\s|$)"
+)
+_REJECTED = re.compile(r"\W*(?:(?:is )?(?:wrong|incorrect|unlikely|not (?:right|correct))\b|or\b|不对|不正确|错误)")
+_DOUBT = re.compile(
+    r"\b(?:not|cannot|no|never|neither|nor|either|or|unless|whether|if|any\w+ but|except|wrong|incorrect|unlikely)\b"
+    r"|n['’]t\b|[?？不没或错]"
+)
+_REASON = re.compile(r"\b(?:because|since)\b|因为")
 
 
 def prompts_for(language: str) -> dict[str, str]:
@@ -83,14 +102,20 @@ def read_choice(text: str, options: Sequence[str]) -> int | None:
     lines = said.splitlines() or [""]
     if len(lines) == 1 and (found := _named(said, options)) is not None:
         return found
-    # The last stated answer stands: a model may correct itself.
-    for statement in reversed(_MARKER.split(said)[1:]):
-        stated = statement.strip().lstrip("*_:").strip().partition("\n")[0]
-        if (found := _named(stated, options)) is not None or (found := _mentioned(stated, options)) is not None:
-            return found
     named = {found for line in lines if (found := _named(line, options)) is not None}
+    has_lines = bool(named) or any(map(_LETTERED.match, lines))
+    # The last stated answer stands: a model may correct itself.
+    for stated, musing in reversed(list(_statements(said))):
+        if (found := _named(stated, options)) is not None:
+            return found
+        if not (musing and has_lines) and (found := _mentioned(stated, options)) is not None:
+            return found
+        if not musing and _UNSETTLED.match(stated):
+            return None
     if named:
-        return named.pop() if len(named) == 1 else None
+        # Between the first line and the last, a letter with a remark is only an option being weighed.
+        firm = (_named(line, options, remarks=line in (lines[0], lines[-1])) is not None for line in lines)
+        return named.pop() if len(named) == 1 and any(firm) else None
     return _mentioned(said, options) if len(lines) == 1 else None
 
 
@@ -117,36 +142,62 @@ def _plain(text: str) -> str:
     return " ".join(text.strip(_DRESSING).casefold().split())
 
 
-def _named(text: str, options: Sequence[str]) -> int | None:
-    """For text that is a letter, an option, or a letter and then words that name no other option."""
+def _statements(said: str) -> Iterator[tuple[str, bool]]:
+    """What follows each "the answer is" or the like that is meant, and whether that was only an "I think"."""
+    markers = list(_MARKER.finditer(said))
+    for marker, after in zip_longest(markers, markers[1:]):
+        before = said[max(0, marker.start() - _LOOK_BACK) : marker.start()]
+        if not (_DISOWNED.search(before) or ("would" in marker[0] and _SUPPOSED.search(before))):
+            stated = said[marker.end() : after.start() if after else None]
+            yield stated.strip().lstrip("*_:").strip().partition("\n")[0], bool(marker["musing"])
+
+
+def _named(text: str, options: Sequence[str], remarks: bool = True) -> int | None:
+    """For text that is a letter, an option, or a letter and then words that do not take it back."""
     letters, plain, bare = LETTERS[: len(options)], list(map(_plain, options)), _plain(text).removeprefix("option ")
+    if text.strip() in options and text.strip() not in tuple(letters):
+        return options.index(text.strip())
     if len(bare) == 1 and bare.upper() in letters:
         return letters.index(bare.upper())
-    if text.strip() in options:
-        return options.index(text.strip())
     if bare and bare in plain:
-        return plain.index(bare)
+        return plain.index(bare) if len({options[at] for at, each in enumerate(plain) if each == bare}) == 1 else None
     lettered = _LETTERED.fullmatch(text)
     if not lettered or lettered[1] not in letters:
         return None
     index, rest = letters.index(lettered[1]), _plain(lettered[2])
     if rest == plain[index]:
         return index
-    return None if rest in plain or _SECOND_LETTER.search(lettered[2]) else index
+    if not remarks or rest in plain or _SECOND_LETTER.search(lettered[2]):
+        return None
+    if _REJECTED.match(rest.removeprefix(plain[index])):
+        return None
+    held, others = _held(rest, options)
+    strays = plain[index] not in held and any(map(_is_distinct, held))
+    return None if strays and not (_DOUBT.search(others) or _REASON.search(others)) else index
 
 
 def _mentioned(text: str, options: Sequence[str]) -> int | None:
     """For a sentence that holds one option, and neither denies nor doubts anything."""
     if _LETTERED.match(text):  # and its letter was not clear, or disagreed with its words
         return None
-    rest, found = text.casefold(), set()
+    held, rest = _held(text, options)
+    if len(held) != 1 or _DOUBT.search(rest):
+        return None
+    plain, (option,) = list(map(_plain, options)), held
+    opens = re.match(rf"\W*{re.escape(option)}(?:[,.!，。！]|的)", text, re.I)
+    return plain.index(option) if plain.count(option) == 1 and (_is_distinct(option) or opens) else None
+
+
+def _held(text: str, options: Sequence[str]) -> tuple[set[str], str]:
+    """The options that are in a text, made plain, and the text without them."""
+    rest, held = text.casefold(), set()
     for option in sorted(filter(None, map(_plain, options)), key=len, reverse=True):
         rest, count = re.subn(rf"(?<![a-z0-9]){re.escape(option)}(?![a-z0-9])", " ", rest)
-        # "Yes" and "no" are common words, and count only at the start.
-        if count and (len(option) > 3 or not option.isascii() or re.match(rf"\W*{re.escape(option)}[,.!]", text, re.I)):
-            found.add(option)
-        elif count:
-            return None
-    if len(found) != 1 or _DOUBT.search(rest):
-        return None
-    return list(map(_plain, options)).index(found.pop())
+        if count:
+            held.add(option)
+    return held, rest
+
+
+def _is_distinct(option: str) -> bool:
+    """Words as common as "no" and "是" count only at the start of a sentence."""
+    return len(option) > (3 if option.isascii() else 1)

@@ -29,6 +29,29 @@ YES_NO = ("yes", "no")
         ("<thinking>the box</thinking><answer>C</answer>", 2),
         ("\\boxed{B}", 1),
         ("答案是：B", 1),
+        ('{"answer": "B"}', 1),
+        ("\\boxed{\\text{B}}", 1),
+        ("B is correct.", 1),
+        ("答案：B。因为A不对", 1),
+        ("选B，不选A", 1),
+        ("B. She never saw it leave the box.", 1),
+        ("The answer is A. No wait, the answer is B since she left", 1),
+        ("The answer is B.\nA tempting answer is the box.", 1),
+        ("Answer: B\nThe wrong answer is A.", 1),
+        ("Answer: B\nIf she had seen it, the answer would be A.", 1),
+        ("She did not see it, so the answer would be B.", 1),
+        ("B. the basket\n\nI think the box was moved later.", 1),
+        ("Let me see.\nA. the box - she did not see that.\nSo she looks elsewhere.", None),
+        ("Answer: A\nOn reflection:\nAnswer: neither", None),
+        ("A) incorrect\nThe right one is the next", None),
+        ("A: no. B: yes.", None),
+        ("A，B", None),
+        ("B. I think the box is where it really is.", None),
+        ("A. the box - perhaps\nB. the basket - better\nThat is all.", None),
+        ("A. She will look in the basket", None),
+        ("A. the box or the basket", None),
+        ("Anywhere but the basket", None),
+        ("I think the box is wrong", None),
         ("", None),
         ("D", None),
         ("A or B", None),
@@ -48,10 +71,26 @@ def test_a_reply_chooses_one_option_or_none(reply, choice):
 
 
 @pytest.mark.parametrize(
-    ("reply", "choice"), [("No.", 1), ("Yes, she does.", 0), ("B", 1), ("I have no idea", None), ("yes and no", None)]
+    ("reply", "choice"),
+    [
+        ("No.", 1),
+        ("Yes, but late.", 0),
+        ("Yes, she does.", 0),
+        ("B", 1),
+        ("I have no idea", None),
+        ("yes and no", None),
+    ],
 )
 def test_yes_and_no(reply, choice):
     assert read_choice(reply, YES_NO) == choice
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "choice"),
+    [("这个问题是很难的", "是否", None), ("是的，她知道。", "是否", 0), ("a", "ba", 1), ("Answer: 5", (".5", "5"), 1)],
+)
+def test_short_options(reply, options, choice):
+    assert read_choice(reply, tuple(options)) == choice
 
 
 def test_options_are_lettered_and_the_pattern_allows_only_them():
