@@ -1,8 +1,8 @@
-"""The report card of a run of questions. Every interval is clustered by family, or else by story."""
+"""The report card of a run of questions. An interval takes a story, with its families and translations, as one draw."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
 from string import ascii_uppercase as LETTERS
@@ -23,8 +23,12 @@ Row = dict[str, Cell]
 
 
 def question_card(store: Store, answers: Sequence[Answer]) -> Card:
+    from sotopia_env.questions.thoughts.diagnostics import reasoning_tables  # It builds on this module.
+
     settings, about = run_settings(store), store.note("set") or {"name": "", "claim": "", "limits": []}
-    graded = [answer for answer in answers if answer.right is not None]
+    # An extended run stores its answers in another order than one made at once, and the shortcuts depend on order.
+    places = {id: place for place, id in enumerate(store.note("questions") or ())}
+    graded = sorted((each for each in answers if each.right is not None), key=lambda each: places[each.question.id])
     families = _whole_families(answers, about.get("families", {}))
     tables = {"accuracy": _accuracy(graded, families)} if graded else {}
     if any(not answer.question.options for answer in answers):
@@ -37,6 +41,7 @@ def question_card(store: Store, answers: Sequence[Answer]) -> Card:
             "positions": _positions(graded),
             "shortcuts": _shortcuts(graded),
         }
+    tables |= reasoning_tables(answers)
     tables["people"] = _people(answers)
     judge = settings["judge"] and {name: value for name, value in settings["judge"].items() if name != "prompt"}
     return Card(
@@ -86,6 +91,8 @@ def _limits(store: Store, answers: Sequence[Answer], about: dict[str, Any]) -> I
         yield f"{cut} replies were cut short by max_tokens."
     if settings["model"].get("constrain") and settings["method"] == "generation":
         yield "Replies were held to the options, so none could be unparsed. ?constrain=false lifts that."
+    if settings["method"] == "open":
+        yield "Any options were hidden, so a question that refers to them is unfair, and a judge decides what is right."
     if settings["judge"]:
         yield "The judge is not audited: its agreement with people on these questions is unknown."
 
@@ -106,7 +113,7 @@ def _accuracy(graded: Sequence[Answer], families: list[list[Answer]]) -> Table:
         rows["parsed replies alone"] = accuracy_row(parsed)
     if families:
         rows["whole families"] = {
-            "accuracy": clustered_mean((each[0].question.family, all(one.right for one in each)) for each in families),
+            "accuracy": clustered_mean((each[0].question.cluster, all(one.right for one in each)) for each in families),
             "chance": fmean(math.prod(chance(one.question) for one in each) for each in families),
             "count": len(families),
         }
@@ -114,28 +121,34 @@ def _accuracy(graded: Sequence[Answer], families: list[list[Answer]]) -> Table:
     return Table(title="Accuracy, with 95% intervals", note=note, rows=rows)
 
 
-def _pairs(families: list[list[Answer]], variant: str) -> list[tuple[Answer, Answer]]:
-    """Each family's original with its item of this variant."""
-    by_variant = ({answer.question.variant: answer for answer in family} for family in families)
-    return [(each[ORIGINAL], each[variant]) for each in by_variant if ORIGINAL in each and variant in each]
+def _pairs(families: list[list[Answer]], variant: str) -> Iterator[tuple[float, Answer]]:
+    """Each item of this variant, after the accuracy of its family's originals: those in its language, if any are."""
+    for family in families:
+        originals = [each for each in family if each.question.variant == ORIGINAL]
+        for answer in family:
+            if originals and answer.question.variant == variant:
+                alike = [each for each in originals if each.question.language == answer.question.language]
+                yield fmean(bool(each.right) for each in alike or originals), answer
 
 
 def _variants(families: list[list[Answer]]) -> Table:
     rows = {}
     for variant in dict.fromkeys((ORIGINAL, *(answer.question.variant for family in families for answer in family))):
-        if pairs := _pairs(families, variant):
+        if pairs := list(_pairs(families, variant)):
             rows[variant] = accuracy_row([changed for _, changed in pairs])
             if variant != ORIGINAL:
-                gains = ((one.question.cluster, float(bool(other.right) - bool(one.right))) for one, other in pairs)
+                gains = ((changed.question.cluster, bool(changed.right) - original) for original, changed in pairs)
                 rows[variant]["less the original"] = clustered_mean(gains)
-    note = "Differences are paired by family." if rows else "Not measured: this set has no variants of an item."
-    return Table(title="Under changes", note=note, rows=rows)
+    if len(rows) < 2:
+        note = "Not measured: no whole family has both an original and a variant of it."
+        return Table(title="Under changes", note=note, rows={})
+    return Table(title="Under changes", note="Differences are paired by family.", rows=rows)
 
 
 def _decisions(families: list[list[Answer]]) -> Table:
-    pairs, rows = _pairs(families, DECISION), {}
+    pairs, rows = list(_pairs(families, DECISION)), {}
     for name, right in (("where the belief was right", True), ("where it was not", False)) if pairs else ():
-        rows[name] = accuracy_row([decision for belief, decision in pairs if belief.right is right])
+        rows[name] = accuracy_row([decision for belief, decision in pairs if (belief == 1) is right])
     note = "Of the decision that needs the same belief." if rows else "Not measured: no question has a paired decision."
     return Table(title="From belief to decision", note=note, rows=rows)
 

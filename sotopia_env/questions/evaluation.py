@@ -8,7 +8,7 @@ from typing import Any
 
 from sotopia_env.agents.case import Mind
 from sotopia_env.agents.catalog import AgentLike, load_agent
-from sotopia_env.agents.llm import Speaker
+from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker
 from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, ModelError, unknown
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.models.model import Model, load_model
@@ -16,7 +16,7 @@ from sotopia_env.models.session import Session
 from sotopia_env.questions import asking, rating
 from sotopia_env.questions.card import question_card
 from sotopia_env.questions.library import is_generated, load_questions
-from sotopia_env.questions.records import ANSWER, FAILED, RATED, RIGHT, UNPARSED, WRONG, Answer, stored_answers
+from sotopia_env.questions.records import ANSWER, FAILED, RATED, RIGHT, UNKEYED, UNPARSED, WRONG, Answer, stored_answers
 from sotopia_env.questions.types import Question, Questions
 from sotopia_env.runs.options import Options
 from sotopia_env.runs.records import Folder
@@ -96,9 +96,10 @@ def evaluate(
         asked = dataclasses.replace(asked, items=tuple(map(_opened, asked)))
     exam = Exam(agent.mind, method, load_model(judge) if judge else None)
     _check(exam, asked)
+    votes = isinstance(agent.mind, Speaker) and agent.mind.votes > 1
     settings = {
         "command": "eval",
-        "model": {"label": agent.label, "temperature": 0.0, **agent.mind.identity()},
+        "model": {"label": agent.label, "temperature": VOTING_TEMPERATURE if votes else 0.0, **agent.mind.identity()},
         "method": method,
         "prompt": asking.PROMPTS,
         "judge": exam.judge and exam.judge.identity() | {"prompt": rating.PROMPT},
@@ -135,6 +136,7 @@ def summarize_answers(store: Store, stopped: str | None = None) -> dict[str, Any
         "low": accuracy["low"],
         "high": accuracy["high"],
         **{status: counts[status] for status in (RIGHT, WRONG, UNPARSED, RATED, FAILED)},
+        "unkeyed": counts[UNKEYED],
         "pending": planned - len(answers),
         "stopped": stopped,
         "errors": count_errors(answer.error for answer in answers),
@@ -171,7 +173,7 @@ def _check(exam: Exam, questions: Questions) -> None:
 
 def _claim_questions(store: Store, questions: Questions) -> None:
     """More questions extend a run. Those that it has must stay as they are."""
-    wanted = {question.id: digest(Answer(question).to_json()["question"]) for question in questions}
+    wanted = {question.id: _content(question) for question in questions}
     if not store.holds_work():
         store.forget_failures()
     elif changed := [id for id, content in (store.note("questions") or {}).items() if wanted.get(id) != content]:
@@ -180,3 +182,11 @@ def _claim_questions(store: Store, questions: Questions) -> None:
             "changed. Give the same set with at least as many items, or use a new folder."
         )
     store.put_note("questions", wanted)
+
+
+def _content(question: Question) -> str:
+    """Naming the cluster that a question is in already changes nothing."""
+    stored = Answer(question).to_json()["question"]
+    if question.cluster == dataclasses.replace(question, cluster_id="").cluster:
+        del stored["cluster_id"]
+    return digest(stored)

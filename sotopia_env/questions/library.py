@@ -11,10 +11,11 @@ from typing import Any
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive
 from sotopia_env.inputs.spec import read_settings, split_spec
+from sotopia_env.questions.clusters import join_clusters
 from sotopia_env.questions.readers.files import read_path
 from sotopia_env.questions.readers.records import Settings, language_code, split_name
 from sotopia_env.questions.readers.stored import write_questions
-from sotopia_env.questions.types import Question, Questions
+from sotopia_env.questions.types import Question, Questions, require_trainable
 
 __all__ = ["Source", "count_questions", "load_questions", "write_questions"]
 
@@ -31,7 +32,7 @@ def load_questions(
 ) -> Questions:
     """The questions of a generator, of a file or folder, or those given. A name or path takes settings after `?`.
 
-    `items` samples whole families or stories until there are at least that many questions. A larger sample with the
+    `items` samples whole clusters until there are at least that many questions. A larger sample with the
     same `seed` holds the smaller one.
     """
     if items is not None and items < 1:
@@ -50,7 +51,18 @@ def load_questions(
         questions = _given(source)
     questions = _having(questions, "split", split, lambda item: item.tags.get("split", ""))
     questions = _having(questions, "language", language, lambda item: item.language)
+    questions = replace(questions, items=join_clusters(questions.items))
     return questions if items is None else _sample(questions, items, seed)
+
+
+def load_trainable(source: Source, *, split: str | None = None, **choices: Any) -> Questions:
+    """As `load_questions`, for learning from. Of a file that has a train split, it takes that."""
+    if split is None and not is_generated(source):
+        source = load_questions(source)
+        split = "train" if any(item.tags.get("split") == "train" for item in source) else None
+    questions = load_questions(source, split=split, **choices)
+    require_trainable(questions)
+    return questions
 
 
 def is_generated(source: Source) -> bool:

@@ -9,6 +9,7 @@ from sotopia_env.core.seeds import digest
 
 ORIGINAL = "original"
 MAX_OPTIONS = 26
+HELD_OUT = ("validation", "test")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,8 @@ class Question:
     """Variants of one item share this, and are scored as a whole."""
     variant: str = ORIGINAL
     """Its place in the family, such as original, paraphrase, names, shuffled, distractor, flipped or decision."""
+    cluster_id: str = ""
+    """Joins questions that are not independent though they share no story or family, such as translations."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """Further subgroups, such as the order of a belief."""
     evaluation_only: bool = False
@@ -57,8 +60,12 @@ class Question:
 
     @property
     def cluster(self) -> str:
-        """Questions of one family, or else about one story, are not independent of each other."""
-        return self.family or (digest(self.story, self.images) if self.story or self.images else self.id)
+        """What an interval takes as one draw. `join_clusters` makes it hold every question that this one is tied to."""
+        return self.cluster_id or self.family or self.story_id or self.id
+
+    @property
+    def story_id(self) -> str:
+        return digest(self.story, self.images) if self.story or self.images else ""
 
     def _problem(self) -> str | None:
         if not self.question.strip():
@@ -103,9 +110,9 @@ class Questions(Sequence[Question]):
 
 def require_trainable(questions: Sequence[Question]) -> None:
     """Every trainer, and the experience pool, calls this before it learns from questions."""
-    held = [question.id for question in questions if question.evaluation_only]
+    held = [question.id for question in questions if question.evaluation_only or question.tags.get("split") in HELD_OUT]
     if held:
         raise InputError(
             f"{len(held)} of the questions, such as {held[0]!r}, are for evaluation only, and nothing may learn from "
-            "them. Use the train split of tom-hard, or another set."
+            "them. Use a train split, or another set."
         )

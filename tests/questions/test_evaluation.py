@@ -69,16 +69,31 @@ def test_a_family_with_a_failed_member_is_not_scored(serve, tmp_path):
     assert (rows["all items"]["count"], rows["whole families"]["count"]) == (5, 1)
 
 
+def test_every_item_of_a_variant_counts_and_a_shared_story_is_one_draw(serve, tmp_path):
+    variants = ("original", "paraphrase", "paraphrase") * 2
+    questions = [dataclasses.replace(each, family=f"f{n // 3}", variant=variants[n]) for n, each in enumerate(plain(6))]
+    questions[3] = dataclasses.replace(questions[3], story="Story 0.")
+    server = serve(lambda request: "B" if number(request) % 3 == 1 else "A")
+    summary = evaluate(questions, server.model, tmp_path / "named")
+    tables = summary["card"]["tables"]
+    row = tables["variants"]["rows"]["paraphrase"]
+    assert (row["count"], row["accuracy"]["mean"], row["less the original"]["mean"]) == (4, 0.5, -0.5)
+    assert summary["low"] is tables["accuracy"]["rows"]["whole families"]["accuracy"]["low"] is None
+    unnamed = evaluate(plain(2, family="f"), server.model, tmp_path / "unnamed")
+    assert not unnamed["card"]["tables"]["variants"]["rows"]
+
+
 def test_answers_are_set_beside_peoples(serve, tmp_path):
     summary = evaluate(plain(2, answer=None, people=(0.25, 0.75)), serve(lambda request: "A").model, tmp_path)
     agree = [row["people who agree"]["mean"] for row in summary["card"]["tables"]["people"]["rows"].values()]
-    assert (summary["accuracy"], agree) == (None, [0.25, 0.625, 0.75, 0.5])
+    assert (summary["accuracy"], summary["unkeyed"], agree) == (None, 2, [0.25, 0.625, 0.75, 0.5])
 
 
 def test_votes_take_the_commonest_parsed_answer(serve, tmp_path):
     replies = iter(["hm", "hm", "hm", "B", "red", "<thinking>It is B.</thinking>A"])
     server = serve(lambda request: next(replies))
-    assert evaluate(plain(1), f"{server.model}?think=steps&votes=6", tmp_path)["accuracy"] == 1
+    summary = evaluate(plain(1), f"{server.model}?think=steps&votes=6", tmp_path)
+    assert (summary["accuracy"], summary["settings"]["model"]["temperature"]) == (1, server.requests[0]["temperature"])
     assert len({request["seed"] for request in server.requests}) == 6
     assert all(each["temperature"] > 0 and "<thinking>" in each["messages"][0]["content"] for each in server.requests)
 

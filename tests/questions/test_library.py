@@ -73,6 +73,7 @@ def test_a_generator_gets_its_settings_and_the_selection(monkeypatch):
 def test_a_written_set_reads_back_unchanged(tmp_path):
     full = replace(ITEMS[0], id="x", options=("A. Smith", "B. Jones"), answer=None, people=(0.3, 0.7), family="f")
     full = replace(full, variant="names", evaluation_only=True, truth=Truth(("cue",), ("state",), (), ("other",)))
+    full = replace(full, story="Its own.", cluster_id="c")
     written = Questions(
         "mine", (full, replace(ITEMS[0], options=(), answer="Yes"), ITEMS[1]), "A claim.", ("A limit.",)
     )

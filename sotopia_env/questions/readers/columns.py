@@ -26,7 +26,7 @@ NAMES = {
     "ability": ("category", "skill", "能力"),
     "language": ("lang", "语言"),
     "evaluation_only": ("eval_only", "evaluationonly"),
-    **dict.fromkeys(("family", "variant", "split", "tags", "truth", "about", "format"), ()),
+    **dict.fromkeys(("family", "variant", "cluster_id", "split", "tags", "truth", "about", "format"), ()),
 }
 KNOWN = tuple(name for field, others in NAMES.items() for name in (field, *others))
 

@@ -27,11 +27,11 @@ _QUESTIONS = {
 _CLAIM = "The model picks the emotion, its cause, or the effective response that the set's annotators chose."
 _LIMITS = (
     "EmoBench's files hold no question text. The wording is ours, so scores may differ from the paper's.",
-    "Its English and Chinese are translations of each other. An interval over both languages is too narrow.",
+    "Its English and Chinese are translations of each other. Intervals count a story in both languages once.",
 )
 _UNDERSTANDING = (
     "An emotion and its cause are asked apart and form a family. The paper counts a row only if both are right, "
-    "which is the score by family. Families that share a story are treated as independent."
+    "which is the score by family."
 )
 
 
@@ -50,7 +50,8 @@ def _questions(record: Record) -> Iterator[Question]:
     given = record.need("language")
     language = given.holding(language_code(given.text())).choice("language", _QUESTIONS)
     applied = record.fields.keys().isdisjoint(("emotion_choices", "cause_choices"))
-    row = f"emobench-{'ea' if applied else 'eu'}-{language}-{read_number(record.need('qid')):g}"
+    part, number = f"emobench-{'ea' if applied else 'eu'}", f"{read_number(record.need('qid')):g}"
+    row = f"{part}-{language}-{number}"
     kinds = [record.need("question_type").choice("type", ("action", "response"))] if applied else ["emotion", "cause"]
     for kind in kinds:
         prefix = "" if applied else f"{kind}_"
@@ -65,5 +66,6 @@ def _questions(record: Record) -> Iterator[Question]:
             language=language,
             family="" if applied else row,
             variant="cause" if kind == "cause" else ORIGINAL,
+            cluster_id=f"{part}-{number}",
             tags={"asks": kind, "category": category.lower().replace("_", " ")},
         )

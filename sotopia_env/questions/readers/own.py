@@ -148,6 +148,7 @@ def _question(record: Record, options: Options, answer: str | None) -> Question:
         language=language_code(record.optional("language")) or _language_of(story + asked),
         family=record.label("family"),
         variant=record.optional("variant").lower() or ORIGINAL,
+        cluster_id=record.label("cluster_id"),
         tags=_tags(record),
         evaluation_only="evaluation_only" in fields and fields["evaluation_only"].choice("value", _YES + _NO) in _YES,
         truth=_truth(decoded(fields["truth"])) if "truth" in fields else None,
@@ -162,7 +163,13 @@ def _distinct(records: list[Record], items: list[Question]) -> tuple[Question, .
         if earlier is not record and "id" in record.fields:
             raise record.need("id").error(f"the id {item.id!r} is also at {earlier.node.place}. Give each its own.")
     languages = Counter(name for name, _ in seen)
-    return tuple(replace(item, id=f"{item.id}-{item.language}") if languages[item.id] > 1 else item for item in items)
+    originals = {item.id: item for item in reversed(items)}
+    return tuple(_translated(item, originals[item.id]) if languages[item.id] > 1 else item for item in items)
+
+
+def _translated(item: Question, original: Question) -> Question:
+    shared = item.cluster_id or original.cluster_id or content_id("q", original.story, original.question)
+    return replace(item, id=f"{item.id}-{item.language}", cluster_id=shared)
 
 
 def _under(stem: str, item: Question) -> Question:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sotopia_env.questions.readers.answers import Answered, resolve
@@ -24,7 +25,7 @@ _TASKS = (
 _CLAIM = "The model picks the keyed answer about minds in short everyday stories, across six kinds of mental state."
 _LIMITS = (
     "ToMBench's authors allow it for evaluation only. It is public, so a model may still have been trained on it.",
-    "The English questions are translations of the Chinese. An interval over both languages is too narrow.",
+    "The English questions are translations of the Chinese. Intervals count a story in both languages once.",
 )
 
 
@@ -35,6 +36,7 @@ def recognises(keys: Collection[str]) -> bool:
 def read(records: Sequence[Record], settings: Settings) -> Questions:
     present = [code for code, (_, key, _) in _LANGUAGES.items() if any(key in each.fields for each in records)]
     rows = [[_question(record, language) for language in present or _LANGUAGES] for record in records]
+    rows = [[first, *(replace(each, cluster_id=first.cluster) for each in rest)] for first, *rest in rows]
     unlike = [row[0].id for row in rows if len(row[0].options) != len(row[-1].options)]
     fault = (
         f"In {len(unlike)} of the {len(rows):,} rows the two languages have different numbers of options, so they do "

@@ -33,6 +33,7 @@ def test_tombench_is_for_evaluation_only_in_any_form(save, tmp_path, name):
     english, chinese = read = load_questions(save(name, [TOMBENCH]))
     assert (english.options, english.answer, english.language) == (("Yes", "No"), "No", "en")
     assert (chinese.options, chinese.answer, chinese.language) == (("是", "否"), "否", "zh")
+    assert english.cluster == chinese.cluster
     assert (english.ability, english.tags) == ("belief", {"skill": "location false beliefs, second-order beliefs"})
     write_questions(read, tmp_path / "out.jsonl")
     with pytest.raises(InputError, match=r"2 of the questions.*evaluation only"):
@@ -142,10 +143,10 @@ def test_ludwig_takes_the_first_word_of_a_label(save):
 @pytest.mark.parametrize(
     ("folder", "languages", "clusters", "fault"),
     [
-        ("tombench", {"en": 1290, "zh": 1290}, 1001, "In 1 of the 1,290 rows"),
+        ("tombench", {"en": 1290, "zh": 1290}, 481, "In 1 of the 1,290 rows"),
         ("hi_tom", {"en": 600}, 60, "The copies of 77 question(s) have different answers"),
         ("bigtom", {"en": 1200}, 200, "do not state the character's initial belief"),
-        ("emobench", {"en": 600, "zh": 600}, 800, "Always answering A"),
+        ("emobench", {"en": 600, "zh": 600}, 337, "Always answering A"),
         ("socialiqa", {"en": 1954}, 1930, "5 of the 1,954 questions read list an option twice"),
         ("ludwig", {"en": 118}, 118, "no licence"),
     ],
