@@ -1,15 +1,18 @@
-"""The note that an audit leaves in a run, from which a report says how far the run's judge agrees with people."""
+"""The notes that an audit leaves in a run, for its card: what people gave it, and how far its judge agrees."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
+from sotopia_env.audit.compare import panel_of
+from sotopia_env.audit.ratings import Rating
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.records import Folder, run_settings
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
 
-NOTE = "audit"
+NOTE, PEOPLE = "audit", "people's ratings"
 
 
 def unlike(one: Mapping[str, Any] | None, other: Mapping[str, Any] | None) -> list[str]:
@@ -34,14 +37,28 @@ def require_same_judge(run: Folder, audited: Mapping[str, Any] | None) -> None:
 
 def keep_note(run: Folder, summary: Mapping[str, Any], judge: Mapping[str, Any], *, own: bool, changes: Any) -> None:
     """`judge` is one of the summary's, and `own` says that people rated this run's episodes. No rater is named."""
-    raters = summary["people"]["raters"]
     note = {key: judge[key] for key in ("items", "episodes", "unscored", "dimensions")} | {
         "judge": judge["name"],
         "source": summary["source"],
         "own_episodes": own,
         "raters": judge["raters"],
-        "qualifications": sorted({rater["qualification"] for rater in raters if rater["qualification"]}),
+        "qualifications": _qualifications(summary["people"]),
         "changes": changes,
     }
     with Store(run, write=True) as store:
         store.put_note(NOTE, note)
+
+
+def keep_ratings(run: Folder, people: Mapping[str, Any], ratings: Sequence[Rating]) -> None:
+    """`people` is the summary's. This needs no judge, and outlasts an audit that is attached later."""
+    dimensions = {
+        name: {"r": each["r"], "means": [(*item, fmean(by.values())) for item, by in panel_of(ratings, name).items()]}
+        for name, each in people["dimensions"].items()
+    }
+    note = {"raters": len(people["raters"]), "episodes": people["episodes"], "qualifications": _qualifications(people)}
+    with Store(run, write=True) as store:
+        store.put_note(PEOPLE, note | {"dimensions": dimensions})
+
+
+def _qualifications(people: Mapping[str, Any]) -> list[str]:
+    return sorted({rater["qualification"] for rater in people["raters"] if rater["qualification"]})

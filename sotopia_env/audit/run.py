@@ -11,7 +11,7 @@ from sotopia_env.audit.checks import SELF, plan_checks
 from sotopia_env.audit.compare import against_people, among_people
 from sotopia_env.audit.items import Item
 from sotopia_env.audit.live import RATING, REWORDING, Bench
-from sotopia_env.audit.note import keep_note, require_same_judge, unlike
+from sotopia_env.audit.note import keep_note, keep_ratings, require_same_judge, unlike
 from sotopia_env.audit.ratings import Rating
 from sotopia_env.audit.sources import Source, load_source
 from sotopia_env.core.episode import Episode
@@ -85,7 +85,7 @@ def audit(
     summary["ratings"] = [
         each.item._asdict() | {"rater": each.rater, "scores": each.scores, "comment": each.comment} for each in people
     ]
-    summary["noted_in"] = [] if summary["stopped"] else list(_notes(summary, given, identity, attach))
+    summary["noted_in"] = [] if summary["stopped"] else list(_notes(summary, given, people, identity, attach))
     return summary
 
 
@@ -133,14 +133,18 @@ def _live(bench: Bench, episodes: Sequence[Episode], out: Folder, options: Optio
     return {"live": live, "stopped": stopped, "errors": count_errors(bench.errors)}
 
 
-def _notes(summary: dict[str, Any], source: Source, audited: Any, attach: Folder | None) -> Iterator[str]:
-    """Leave the audit in each run whose judge it measured, and yield their folders."""
+def _notes(
+    summary: dict[str, Any], source: Source, people: Sequence[Rating], audited: Any, attach: Folder | None
+) -> Iterator[str]:
+    """Leave the audit in each run that people rated or whose judge it measured, and yield their folders."""
     measured = {judge["kind"]: judge for judge in summary["judges"] if judge["dimensions"]}
     changes = summary["live"] and (summary["live"]["changes"] or None)
-    if RUN in measured:
+    if source.is_run and people:
         try:
-            same = not unlike(source.judge, audited)
-            keep_note(source.path, summary, measured[RUN], own=True, changes=changes if same else None)
+            keep_ratings(source.path, summary["people"], people)
+            if RUN in measured:
+                same = not unlike(source.judge, audited)
+                keep_note(source.path, summary, measured[RUN], own=True, changes=changes if same else None)
             yield str(source.path)
         except InputError as error:  # the figures stand, though the run is read-only or in use
             warnings.warn(f"the audit is not kept in the run: {error}", stacklevel=2)

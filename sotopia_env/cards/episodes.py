@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from sotopia_env.audit.note import NOTE as AUDIT
+from sotopia_env.audit.note import PEOPLE
 from sotopia_env.cards import groups, judging
 from sotopia_env.cards.parts import REWARD, Part, played_settings, stored_parts
 from sotopia_env.display.card import Card, Table
@@ -52,7 +53,8 @@ def episode_card(store: Store, summary: Summary | None = None) -> Card:
             "subgroups": groups.subgroups(scored),
             "scenarios": groups.scenarios(scored),
         }
-    tables |= probed | {"people": judging.people(audit), "judge": judging.agreement(audit, has_judge)}
+    tables |= probed
+    tables |= {"people": judging.people(store.note(PEOPLE), players), "judge": judging.agreement(audit, has_judge)}
     return Card(
         title=f"{_listed(list(players)) or 'Nobody yet'} on {_scenario_name(settings, parts)}",
         claim=_claim(parts),

@@ -1,11 +1,15 @@
-"""What a card says of people and of the judge, from the note that an audit leaves in a run."""
+"""What a card says of people and of the judge, from the notes that an audit leaves in a run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sotopia_env.audit.effects import FOUND
+from sotopia_env.cards.groups import Players, by_player
+from sotopia_env.cards.parts import Part
+from sotopia_env.core.scenario import AGENTS
 from sotopia_env.display.card import Table
 from sotopia_env.questions.card import Row
+from sotopia_env.stats.means import clustered_mean
 
 Audit = Mapping[str, Any] | None
 
@@ -14,17 +18,24 @@ _RATE = (
 )
 
 
-def people(audit: Audit) -> Table:
+def people(rated: Audit, players: Players) -> Table:
     title = "People's ratings"
-    if not audit or not audit["own_episodes"]:
+    if not rated:
         return Table(title=title, note=f"Not measured: the run holds no ratings by people. {_RATE}", rows={})
-    rows: dict[str, Row] = {
-        name: {"agents rated": each["r"]["n"], "r, person and person": _defined(each["r_people"])}
-        for name, each in audit["dimensions"].items()
-    }
-    qualified = "; ".join(audit["qualifications"]) or "none stated"
-    note = f"{audit['raters']:,} people rated {audit['episodes']:,} of these episodes. Qualifications: {qualified}."
-    return Table(title=title, note=note, rows=rows)
+
+    def rows_of(parts: Sequence[Part]) -> Iterator[tuple[str, Row]]:
+        families = {(part.episode, AGENTS[part.seat]): part.family for part in parts}
+        for name, each in rated["dimensions"].items():
+            own = ((families[id, agent], mean) for id, agent, mean in each["means"] if (id, agent) in families)
+            if (rating := clustered_mean(own))["n"]:
+                yield name, {"rating": rating, "agents rated": rating["n"], "r, person and person": _defined(each["r"])}
+
+    qualified = "; ".join(rated["qualifications"]) or "none stated"
+    note = (
+        f"{rated['raters']:,} people rated {rated['episodes']:,} of these episodes. An agent counts once, with the "
+        f"mean of its raters, and r is over all players. Qualifications: {qualified}."
+    )
+    return Table(title=title, note=note, rows=by_player(players, rows_of))
 
 
 def agreement(audit: Audit, judged: bool) -> Table:

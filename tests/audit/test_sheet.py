@@ -7,6 +7,7 @@ import pytest
 
 from sotopia_env import Character, InputError, Judge, export, run
 from sotopia_env.audit import audit, write_sheet
+from sotopia_env.cards import card
 from sotopia_env.runs.store import Store
 from tests.audit.studies import planted, write_study
 from tests.chat_server import judging
@@ -91,6 +92,16 @@ def test_filled_sheets_are_read_as_they_were_saved_and_the_run_keeps_the_audit(r
     assert kept["dimensions"]["goal"]["bias"]["mean"] == pytest.approx(1 - 0.25 * 15 / 16)
     assert (kept["own_episodes"], kept["raters"], kept["qualifications"]) == (True, 2, ["mediator"])
     assert "Zo" not in json.dumps(kept)
+
+
+def test_the_card_of_a_run_with_no_judge_has_each_players_mean_rating(tmp_path):
+    run("bargain", ["scripted:conceder?label=soft", "scripted:hardliner?label=hard"], tmp_path / "run", episodes=3)
+    given = [("Ana", 0, 0, 2), ("Bo", 0, 0, 4), ("Ana", 1, 0, 9), ("Ana", 1, 1, 1)]
+    ids = [episode["id"] for episode in export(tmp_path / "run")]
+    rows = [{"rater": by, "episode": ids[at], "agent": f"agent_{seat}", "goal": goal} for by, at, seat, goal in given]
+    audit(tmp_path / "run", save(tmp_path / "back.csv", rows))
+    found = card(tmp_path / "run")["tables"]["people"]["rows"]
+    assert {name: row["rating"]["mean"] for name, row in found.items()} == {"soft: goal": 6, "hard: goal": 1}
 
 
 def test_a_damaged_sheet_is_refused(rows, folder, tmp_path):

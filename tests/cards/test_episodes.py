@@ -73,7 +73,10 @@ def test_an_audit_reaches_the_card(tmp_path, serve):
     found = card(folder)
     judge, people = found["tables"]["judge"], found["tables"]["people"]
     assert means(judge, "r") == means(judge, "judge less people") == pytest.approx({"goal": 1})
-    assert people["rows"]["goal"]["agents rated"] == 5 and "2 people" in people["note"] and "nurse" in people["note"]
+    (rated,) = people["rows"].values()
+    given = [each["rewards"]["agent_0"] - 1 for each in sotopia_env.export(folder)]
+    assert rated["rating"]["mean"] == pytest.approx(fmean(given))
+    assert rated["agents rated"] == 5 and "2 people" in people["note"] and "nurse" in people["note"]
     assert not any("not audited" in each for each in found["limits"])
 
 
