@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Awaitable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sotopia_env.agents.case import LOCAL_MAX_TOKENS, TEMPERATURE, Case, Decision, Mind, take_turn
 from sotopia_env.agents.prompt import PROMPTS, Style
-from sotopia_env.agents.thinking import THINKING, Think, wording
+from sotopia_env.agents.thinking import THINKING, Think, spoken, wording
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import draw
@@ -56,8 +56,8 @@ class Speaker:
         messages, pattern, max_tokens = wording(case, self.think, self.thought)
         local = self.model.local
 
-        def ask(seed: int, temperature: float) -> Awaitable[Reply]:
-            return session.ask(
+        async def ask(seed: int, temperature: float) -> Reply:
+            reply = await session.ask(
                 self.model,
                 messages,
                 seed,
@@ -65,6 +65,9 @@ class Speaker:
                 max_tokens=max_tokens if local else None,
                 pattern=pattern if local and self.constrain else None,
             )
+            if not reply.text or (said := spoken(reply.text, self.think)) == reply.text:
+                return reply
+            return replace(reply, text=said, reasoning=reply.reasoning or reply.text)
 
         if self.votes == 1:
             return Decision(await ask(case.seed, case.temperature))

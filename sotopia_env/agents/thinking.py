@@ -4,22 +4,31 @@ from typing import Literal, NamedTuple
 
 from sotopia_env.agents.case import Case
 from sotopia_env.agents.pattern import literal
+from sotopia_env.models.reasoning import split_reasoning
 from sotopia_env.models.types import Message
 
-Think = Literal["none", "steps", "strategy"]
+Think = Literal["none", "steps", "strategy", "stages"]
 OPEN, CLOSE = "<thinking>", "</thinking>"
+STAGES = ("Cues", "Interpretation", "Goals", "Response")
 
 
 class Manner(NamedTuple):
     instruction: str
     length: int
     """The most characters that a local model may think."""
+    around: tuple[str, str] = ("", "")
+    """What stands before and after the reply itself."""
 
 
 # A run records these texts, and is not resumed under others.
 THINKING = {
     "steps": Manner(f"First think step by step, inside {OPEN}{CLOSE}.", 300),
     "strategy": Manner(f"First give a strategy and each person's view, inside {OPEN}{CLOSE}.", 600),
+    "stages": Manner(
+        f"First think inside {OPEN}{CLOSE}, in four lines: {': '.join(STAGES)}: Then reply inside <answer></answer>.",
+        600,
+        ("<answer>", "</answer>"),
+    ),
 }
 
 
@@ -36,13 +45,26 @@ def wording(case: Case, think: Think, length: int | None = None, opening: str = 
     if think == "none":
         return Wording(case.chat(case.instruction), case.pattern, case.max_tokens)
     manner = THINKING[think]
-    length = length or manner.length
-    pattern = f"{OPEN}{literal(opening)}[^<]{{1,{length}}}{CLOSE}({case.pattern or '[^<]+'})"
+    length, (before, after) = length or manner.length, manner.around
+    pattern = f"{OPEN}{literal(opening)}[^<]{{1,{length}}}{CLOSE}{before}({case.pattern or '[^<]+'}){after}"
     # A token may be as little as one character, and the tags take about ten.
-    tokens = case.max_tokens + len(opening) + length + 16
+    tokens = case.max_tokens + len(opening) + length + 16 + len(before + after)
     return Wording(case.chat(case.instruction, system=manner.instruction), pattern, tokens)
 
 
-def with_thought(thought: str, reply: str) -> str:
+def with_thought(thought: str, reply: str, think: Think = "strategy") -> str:
     """A reply as a thinking model would write it."""
-    return f"{OPEN}{thought.replace('<', '‹')}{CLOSE}{reply}"
+    return f"{OPEN}{thought.replace('<', '‹')}{CLOSE}{reply.join(THINKING[think].around)}"
+
+
+def spoken(text: str, think: Think) -> str:
+    """What is left of a reply for others to hear. Where the manner has tags for that, all outside them is thought."""
+    if think == "none":
+        return text
+    (before, after), said = THINKING[think].around, split_reasoning(text)[0]
+    if not before:
+        return said
+    # A model that forgets its thinking tags still writes its stages, and those must stay private.
+    return (
+        said.rpartition(before)[2].partition(after)[0].strip() if before in said or f"{STAGES[0]}:" not in said else ""
+    )

@@ -23,6 +23,7 @@ from sotopia_env.cli import (
     train_grpo,
     train_savoir,
     train_smsr,
+    train_social_r1,
 )
 from sotopia_env.core.errors import FatalModelError, InputError, SotopiaError
 from sotopia_env.core.transcript import printable
@@ -76,6 +77,12 @@ for _command in (
     train.train,
 ):
     main.add_command(_command)
-for _command in (train_grpo.grpo, train_savoir.savoir, train_smsr.smsr):
+for _command in (
+    train_grpo.grpo,
+    train_savoir.savoir,
+    train_smsr.smsr,
+    train_social_r1.social_r1,
+    train_social_r1.content_reward,
+):
     train.train.add_command(_command)
 scaffold.scaffold.add_command(train_smsr.ablate)

@@ -117,12 +117,12 @@ def with_source(source: tuple[str, ...], **settings: Any) -> dict[str, Any]:
 
 
 def with_questions(questions: str | None, language: str | None, items: int | None, **settings: Any) -> dict[str, Any]:
-    from sotopia_env.questions.library import load_questions
+    from sotopia_env.questions.library import load_trainable
 
     if not questions and (language or items):
         raise InputError("--language and --items choose among questions. Add --questions.")
     split, seed = questions and settings.pop("split", None), settings.get("seed", 0)
-    loaded = load_questions(questions, split=split, language=language, items=items, seed=seed) if questions else None
+    loaded = load_trainable(questions, split=split, language=language, items=items, seed=seed) if questions else None
     return settings | {"questions": loaded}
 
 
@@ -137,16 +137,19 @@ def run_and_print(call: Callable[..., Mapping[str, Any]], *, as_json: bool, **se
 
 
 def _draw(summary: Mapping[str, Any]) -> RenderableType:
+    from rich.console import Group
     from rich.table import Table
 
+    from sotopia_env.display.card import draw_table
     from sotopia_env.display.transcript import plain
 
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
     table.add_column(overflow="fold")
     for name, value in summary.items():
-        table.add_row(name.replace("_", " "), plain(_words(value)))
-    return table
+        if name != "table":
+            table.add_row(name.replace("_", " "), plain(_words(value)))
+    return Group(table, "", draw_table(summary["table"])) if "table" in summary else table
 
 
 def _words(value: object) -> str:

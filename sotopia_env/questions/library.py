@@ -43,7 +43,8 @@ def load_questions(
         if target := GENERATORS.get(name.lower().replace("_", "-")):
             module, _, function = target.partition(":")
             generate: Callable[..., Questions] = getattr(importlib.import_module(module), function)
-            return generate(settings, split=split, language=language, items=items, seed=seed)
+            made = generate(settings, split=split, language=language, items=items, seed=seed)
+            return replace(made, items=join_clusters(made.items))
         questions = read_path(_path(name), Settings(**read_settings(Settings, settings, name)))
     elif isinstance(source, os.PathLike):
         questions = read_path(Path(source), Settings())

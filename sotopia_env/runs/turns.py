@@ -97,7 +97,7 @@ def played_turns(
     if left_out[TEST_SPLIT] and not kept:
         raise InputError(
             "these episodes are of a test or validation split, and learning from them would spoil later evaluations. "
-            "Use a run of --split train, or pass --allow-test."
+            "Use a run of --split train. A trainer also takes --allow-test."
         )
     if left_out[TEST_SPLIT]:
         warnings.warn(f"{left_out[TEST_SPLIT]} turns are of a held-out split, and are left out.", stacklevel=2)

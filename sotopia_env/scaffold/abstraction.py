@@ -16,9 +16,11 @@ from sotopia_env.scaffold.prompts import REASONING, ROLE
 
 LONGEST, SHORTEST = 300, 12  # characters
 _SENTENCE = re.compile(r"[^.!?。！？]+[.!?。！？]*")
+_SMALL = re.compile("the|an?|in|on|at|to|of|is|it|and|or|not|s?he|his|her|for")
 _ARTICLE = r"(?:the|an?) "
 _LETTER = re.compile(
     r"\b(?i:option|answer|choice|choose|pick|select)(?: is)?\W{1,3}[A-Z]\b|\([A-Z]\)|(?:选项?|答案是?)\W?[A-Z]"
+    r"|(?<![\w'])(?:[B-H]|A(?= is\b|[.,)]))(?![\w'])"
 )
 
 
@@ -49,9 +51,14 @@ def scrub(text: str, names: Sequence[str], options: Sequence[str], story: str = 
     # A name that the story uses once, to open a sentence, looks like any other word there.
     once = [word for word in re.findall(r"\b[A-Z][a-z]+\b", story) if word in likely_names(text)]
     parts = [part for name in names for part in name.split() if part[0].isupper() and len(part) > 2]
-    # Short options such as "yes" are common words, so only a sentence that gives one as its answer is dropped.
-    distinct = [option for option in options if len(option) > 3 or not option.isascii()]
-    text = _without(text, [option for option in distinct if option not in names], "something")
+    # Yes and no are common words, so only a sentence that gives one as its answer is dropped.
+    phrases = [option.replace("_", " ") for option in options if option.lower().strip(".") not in ("yes", "no")]
+    phrases = [phrase for phrase in phrases if phrase not in names]
+    # Part of a short option still gives it away. A long one is made of common words.
+    nouns = [word for phrase in phrases if len(phrase.split()) <= 3 for word in phrase.split() if word.islower()]
+    text = _without(
+        text.replace("_", " "), [*phrases, *(word for word in nouns if not _SMALL.fullmatch(word))], "something"
+    )
     text = _without(text, [*names, *parts, *once], "someone")
     text = re.sub(r"[$€£¥]?\d+(?:[.,]\d+)*", "an amount", text)
     kept = "".join(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NotRequired, TypedDict
 
 from sotopia_env.agents.case import Case, Decision, text_of
-from sotopia_env.agents.llm import Speaker, as_agent, load_speaker
+from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker, as_agent, load_speaker
 from sotopia_env.agents.pattern import literal
 from sotopia_env.agents.prompt import Style
 from sotopia_env.agents.types import Agent
@@ -80,8 +80,13 @@ class SocialAgent:
         strategy, role = await self._recall(session, case)
         guided = replace(case, messages=case.chat(strategy.text if strategy else ""))
         names, doubt = await self._participants(session, case)
-        views = await together(self._view(session, guided, name, role) for name in names)
-        if all("error" in view for view in views):
+        # Each failed try at this case earns new draws. The old ones are answered from the store, for free.
+        for again in range(1 + session.failures):
+            asked = replace(guided, seed=derive(case.seed, again), temperature=VOTING_TEMPERATURE) if again else guided
+            views = await together(self._view(session, asked, name, role) for name in names)
+            if not all("error" in view for view in views):
+                break
+        else:
             raise ModelError(f"every role failed. {views[0]['name']}: {views[0]['error']}")
         informed = replace(guided, messages=guided.chat(self.prompts.fill("reconcile", views=listed(views))))
         reply, votes = await self.speaker.decide(session, informed)

@@ -1,7 +1,6 @@
 """Teaching a pool, from questions or from the turns of runs. It goes in rounds, each guided by those before it."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,10 +11,11 @@ from sotopia_env.inputs.spec import split_spec
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.model import Model, load_embedder
 from sotopia_env.models.session import Session
+from sotopia_env.models.types import ContextOverflow
 from sotopia_env.questions.asking import question_case
 from sotopia_env.questions.evaluation import Exam
-from sotopia_env.questions.library import load_questions
-from sotopia_env.questions.types import Question, require_trainable
+from sotopia_env.questions.library import load_trainable
+from sotopia_env.questions.types import Question, Questions
 from sotopia_env.runs.options import Options
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.runner import Runner, drive
@@ -37,6 +37,8 @@ LESSON = "lesson"
 class Experience:
     """A question to try, or a turn that was played and is already known to be a success or not."""
 
+    key: str
+    """A played turn teaches once. A question may be tried again by another model, or with another seed."""
     origin: dict[str, Any]
     case: Case
     question: Question | None = None
@@ -65,6 +67,8 @@ class Reflection:
             )
         except FatalModelError:
             raise
+        except ContextOverflow:  # No later try could do better, and the templates that were used still earn the win.
+            drafts = []
         except ModelError as error:
             return Result(None, str(error))
         return Result({"success": success, "used": trace["templates"], "drafts": drafts, "trace": trace})
@@ -104,20 +108,17 @@ def learn(
         raise InputError(f"{name} has no effect on {'runs' if runs else 'questions'}. Leave it out.")
     left_out = Counter[str]()
     if runs is None:
-        experiences = _of_questions(
-            load_questions(questions, language=language, items=items, seed=seed), seed, left_out
-        )
+        asked = load_trainable(questions, language=language, items=items, seed=seed)
+        experiences = _of_questions(agent, asked, seed, left_out)
     else:
         experiences = _of_turns(agent, runs, only, label, by, TOP if top is None else top, left_out)
     if not experiences:
         raise InputError(f"there is nothing to learn from ({dict(left_out)}). Give gold options, or scored episodes.")
-    # A played turn teaches once. A question may be tried again by another model, or with another seed.
-    teacher = agent.identity() if runs is None else None
-    keys = [digest(teacher, each.case.messages, each.case.seed, each.origin.get("reply")) for each in experiences]
+    keys = [each.key for each in experiences]
     settings = {"command": "learn", "model": agent.identity(), "batch": batch, "seed": seed}
     embedding = start_pool(pool, embedder, capacity, agent.settings.prompts)
     with Pool(pool, create=True) as kept:
-        settings["embedder"] = embedding.identity()
+        settings |= {"embedder": embedding.identity(), "pool": (kept.settings() or {})["id"]}
         home = kept.folder.resolve()
         with Store(out or home.with_name(f"{home.name}-runs") / digest(settings, keys[0])[:12], create=True) as store:
             claim(store, settings)
@@ -162,15 +163,17 @@ async def _round(runner: Runner, pool: Pool, agent: SocialAgent, experiences: di
     bodies = {key: results[key].body for key in new if not results[key].error}
     pool.learn(
         [
-            Lesson(key, _public(new[key], agent), body["success"], body["used"], [Draft(*d) for d in body["drafts"]])
+            Lesson(
+                key,
+                new[key].origin | {"by": agent.model.name},
+                body["success"],
+                body["used"],
+                [Draft(*d) for d in body["drafts"]],
+            )
             for key, body in bodies.items()
         ]
     )
     return list(results.values())
-
-
-def _public(experience: Experience, agent: SocialAgent) -> dict[str, Any]:
-    return {name: value for name, value in experience.origin.items() if name != "reply"} | {"by": agent.model.name}
 
 
 def _learner(model: str) -> SocialAgent:
@@ -196,13 +199,13 @@ def start_pool(folder: Folder, embedder: str | None, capacity: int | None = None
     return load_embedder(settings["embedder"])
 
 
-def _of_questions(questions: Any, seed: int, left_out: Counter[str]) -> list[Experience]:
-    require_trainable(questions)
-    keyed: Sequence[Question] = [each for each in questions if each.options and each.answer is not None]
+def _of_questions(agent: SocialAgent, questions: Questions, seed: int, left_out: Counter[str]) -> list[Experience]:
+    keyed, teacher = [each for each in questions if each.options and each.answer is not None], agent.identity()
     left_out["no gold option"] += len(questions) - len(keyed)
+    cases = [question_case(each, derive(seed, each.id)) for each in keyed]
     return [
-        Experience({"set": questions.name, "question": each.id}, question_case(each, derive(seed, each.id)), each)
-        for each in keyed
+        Experience(digest(teacher, case.messages, case.seed), {"set": questions.name, "question": each.id}, case, each)
+        for each, case in zip(keyed, cases, strict=True)
     ]
 
 
@@ -213,18 +216,12 @@ def _of_turns(
     for played, success in judge_turns(
         runs, played_turns(runs, only=only, label=label, left_out=left_out), by, top, left_out
     ):
-        case = replace(turn_case(played.observation, agent.prompt), temperature=0.0)
-        trace = played.turn.get("info", {}).get("trace") or {}
+        episode, info = played.episode, played.turn.get("info", {})
+        case = replace(turn_case(played.observation, agent.prompt, drop=info.get("dropped_turns", 0)), temperature=0.0)
         # Any agent's turn can teach. One that left no views has its own words as the only one.
-        views = [*trace.get("views", ()), View(name=case.people[0], text=played.reply)]
-        episode = played.episode
-        origin = {
-            "scenario": episode.scenario.id,
-            "episode": episode.id,
-            "turn": played.position,
-            "reply": played.reply,
-        }
-        experiences.append(
-            Experience(origin, case, None, success, {"views": views, "templates": trace.get("templates", [])})
-        )
+        trace = {"templates": [], "views": []} | info.get("trace", {})
+        trace["views"] = [*trace["views"], View(name=case.people[0], text=played.reply)]
+        key = digest(episode.scenario.id, episode.seed, episode.agents, episode.turns, played.position)
+        origin = {"scenario": episode.scenario.id, "episode": episode.id, "turn": played.position}
+        experiences.append(Experience(key, origin, case, None, success, trace))
     return experiences

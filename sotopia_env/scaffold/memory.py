@@ -16,6 +16,7 @@ Vectors = NDArray[np.float32]
 
 DIVERSITY = 0.3
 """What likeness to a template that is already chosen takes from a score."""
+PRIOR_USES = 4
 SAME = 0.92
 """Templates whose texts have at least this cosine are merged."""
 _CANDIDATES = 64
@@ -30,11 +31,6 @@ class Template:
     wins: int = 0
     uses: int = 0
 
-    @property
-    def weight(self) -> float:
-        """Its rate of success, drawn towards a half while it has had few uses."""
-        return (self.wins + 1) / (self.uses + 2)
-
 
 @dataclass(frozen=True, eq=False)
 class Shelf:
@@ -46,7 +42,10 @@ class Shelf:
 
     @cached_property
     def _weights(self) -> Vectors:
-        return np.array([template.weight for template in self.templates], np.float32)
+        """Each one's rate of success, drawn towards the rate of all while it has had few uses."""
+        wins, uses = np.array([(template.wins, template.uses) for template in self.templates], np.float32).T
+        weights: Vectors = (wins + PRIOR_USES * (wins.sum() + 1) / (uses.sum() + 2)) / (uses + PRIOR_USES)
+        return weights
 
     def retrieve(self, query: Sequence[float], count: int) -> list[Template]:
         """The best by likeness times weight, each unlike those before it (maximal marginal relevance)."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,7 @@ from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import load_embedder
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.store import explain
-from sotopia_env.scaffold.memory import Memory, Shelf, Template, Twins, Vectors
+from sotopia_env.scaffold.memory import PRIOR_USES, Memory, Shelf, Template, Twins, Vectors
 from sotopia_env.scaffold.prompts import KINDS
 
 FILE = "pool.sqlite"
@@ -23,6 +24,9 @@ CAPACITY = 2000
 DOUBT = 0.02
 """A template retires when one as good as the others would do so badly with less than this chance."""
 _APPLICATION_ID = 0x534F5450
+_WEIGHT = (
+    f"(wins + {PRIOR_USES} * (SELECT (TOTAL(wins) + 1) / (TOTAL(uses) + 2) FROM templates)) / (uses + {PRIOR_USES})"
+)
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
@@ -79,7 +83,7 @@ class Pool:
         self._db.close()
 
     def settings(self) -> dict[str, Any] | None:
-        """Its `embedder` and `capacity`. None until it is founded."""
+        """Its `id`, `embedder` and `capacity`. None until it is founded."""
         with self._guard():
             row = self._db.execute("SELECT body FROM notes WHERE key = 'settings'").fetchone()
         return json.loads(row[0]) if row else None
@@ -88,7 +92,7 @@ class Pool:
         """Give a new pool its settings and first templates, unless another command just has."""
         with self._transaction():
             if self.settings() is None:
-                settings = json.dumps({"embedder": embedder, "capacity": capacity})
+                settings = json.dumps({"id": uuid.uuid4().hex, "embedder": embedder, "capacity": capacity})
                 self._db.execute("INSERT INTO notes VALUES ('settings', ?)", (settings,))
                 twins = self._twins(len(starters))
                 for draft in starters:
@@ -125,7 +129,7 @@ class Pool:
                 origins.setdefault(id, []).append(json.loads(body))
             rows = self._db.execute(
                 "SELECT id, kind, text, wins, uses, retired FROM templates "
-                "ORDER BY retired, kind, (wins + 1.0) / (uses + 2) DESC, rowid"
+                f"ORDER BY retired, kind, {_WEIGHT} DESC, rowid"
             )
             templates = [
                 {"id": id, "kind": kind, "text": text, "wins": wins, "uses": uses, "retired": bool(retired)}
@@ -177,7 +181,7 @@ class Pool:
         for retired in (0, 1):
             self._db.execute(
                 "DELETE FROM templates WHERE id IN (SELECT id FROM templates WHERE retired = ? "
-                "ORDER BY (wins + 1.0) / (uses + 2) DESC, rowid DESC LIMIT -1 OFFSET ?)",
+                f"ORDER BY {_WEIGHT} DESC, rowid DESC LIMIT -1 OFFSET ?)",
                 (retired, self._founded()["capacity"]),
             )
         self._db.execute("DELETE FROM origins WHERE template NOT IN (SELECT id FROM templates)")

@@ -8,14 +8,18 @@ from sotopia_env.training.scorer import RewardModel
 from sotopia_env.training.sets import training_set
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.smsr.run import train_smsr
+from sotopia_env.training.social_r1.content import train_content_reward
+from sotopia_env.training.social_r1.run import train_social_r1
 
 __all__ = [
     "RewardModel",
+    "train_content_reward",
     "train_dpo",
     "train_grpo",
     "train_reward_model",
     "train_savoir",
     "train_sft",
     "train_smsr",
+    "train_social_r1",
     "training_set",
 ]

@@ -29,7 +29,7 @@ class Reader:
     """
 
     def __init__(self, tokenizer: Any, limit: int) -> None:
-        self.cut = Counter[str]()
+        self.limit, self.cut = limit, Counter[str]()
         self._tokenizer = tokenizer
         probe = tokenizer("a", "b")
         ids, sides = probe["input_ids"], probe.sequence_ids()

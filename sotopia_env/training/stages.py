@@ -1,5 +1,6 @@
 """A recipe's stages. Each has a folder and resumes by itself, so the whole does too."""
 
+import json
 import sys
 import time
 from collections.abc import Callable
@@ -7,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sotopia_env.core.errors import RunStopped
+from sotopia_env.core.errors import InputError, RunStopped
+from sotopia_env.runs.settings import differences
 
 Summary = dict[str, Any]
 
@@ -18,6 +20,15 @@ class Stages:
     progress: bool
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage, of this call alone."""
+
+    def claim(self, name: str, settings: Summary) -> None:
+        """Record settings, or check them, where no stage would notice a change before it did harm."""
+        file = self.out / name
+        if not file.is_file():
+            self.out.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(settings), encoding="utf-8")
+        for change in differences(json.loads(file.read_text(encoding="utf-8")), json.loads(json.dumps(settings))):
+            raise InputError(f"{self.out} holds another training: {change}. Repeat its settings, or use a new folder.")
 
     def do(self, stage: str, work: Callable[[Path], Summary]) -> Summary:
         """`work` is given the stage's folder."""

@@ -228,7 +228,7 @@ def cannot_load(base: Base, error: Exception) -> InputError:
 
 
 def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
-    """The model to train: with a new adapter, or with its other layers frozen. A `SEQ_CLS` head is always tuned."""
+    """The model to train: with a new adapter, or with its other layers frozen. A `TOKEN_CLS` head is always tuned."""
     import peft
     import torch
     from transformers import set_seed
@@ -242,7 +242,7 @@ def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
     prefixes = _layer_names(model, tunable, tuning)
     if not tuning.lora:
         for name, weights in model.named_parameters():
-            is_head = task == "SEQ_CLS" and not name.startswith(f"{model.base_model_prefix}.")
+            is_head = task == "TOKEN_CLS" and not name.startswith(f"{model.base_model_prefix}.")
             weights.requires_grad_(is_head or name.startswith(prefixes))
         return model
     linears = {

@@ -39,8 +39,11 @@ def test_a_bad_role_is_recorded_and_the_others_go_on(serve, tmp_path, bad, cause
     found = answer(server, tmp_path / "one")
     assert cause in found.trace["views"][0]["error"] and found.choice == 0
     assert "Bo saw it." in asked(server.requests[-1]) and "Noise" not in asked(server.requests[-1])
-    failed = answer(serve(scripted(view=bad)), tmp_path / "all")
+    server.reply = scripted(view=bad)
+    failed = answer(server, tmp_path / "all")
     assert failed.status == "failed" and "every role failed" in failed.error
+    server.reply = scripted()
+    assert answer(server, tmp_path / "all").choice == 0
 
 
 def test_a_view_cannot_pass_for_anothers_and_invented_people_get_no_role(serve, tmp_path):
@@ -54,6 +57,14 @@ def test_with_nobody_named_an_onlooker_reasons_and_every_call_sees_the_image(ser
     trace = answer(server, tmp_path, question=marble(1, images=(PIXEL,))).trace
     assert trace["views"][0]["name"] == "An onlooker" and "nobody was named" in trace["participants"]
     assert [each["messages"][-1]["content"][0]["image_url"]["url"] for each in server.requests] == [PIXEL] * 3
+
+
+def test_an_open_question_with_an_image_goes_through_a_provider_and_is_rated(serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    server, judge = serve(scripted(final="In the drawer.")), serve(lambda request: '{"1": 7, "2": 7}')
+    model = f"social:openai/mock?base_url={server.url}"
+    assert evaluate([marble(1, options=(), images=(PIXEL,))], model, tmp_path, judge=judge.model)["rated"] == 1
+    assert len(server.requests) == 4 and all(PIXEL in json.dumps(each) for each in server.requests)
 
 
 def test_in_an_episode_it_knows_only_its_own_observation_and_its_notes_stay_private(serve, tmp_path):

@@ -59,6 +59,9 @@ def test_no_name_or_gold_answer_enters_the_pool(serve, teach, tmp_path):
 
 
 def test_scrubbing():
+    for option in ("box", "the tin box", "green_box"):
+        assert "box" not in scrub("She will look in the green box, where she left it.", [], [option, "pot"])
+    assert scrub("A person may be wrong. Follow who stayed, so B is correct.", [], []) == "A person may be wrong."
     assert scrub("Yes. Offer Ana $1,200.50 if no one saw.", ["Ana Reyes"], ["yes", "no"]) == (
         "Offer someone an amount if no one saw."
     )
@@ -71,6 +74,8 @@ def test_evaluation_items_and_held_out_episodes_are_refused(serve, teach, tmp_pa
     server = serve(scripted())
     with pytest.raises(InputError, match="evaluation only"):
         teach(server, questions=[marble(1), marble(2, evaluation_only=True)])
+    with pytest.raises(InputError, match="evaluation only"):
+        teach(server, questions=[marble(1, tags={"split": "test"})])
     sotopia_env.run("bargain", "scripted:random", tmp_path / "run", split="validation", episodes=2)
     with pytest.raises(InputError, match="validation split"):
         teach(server, runs=tmp_path / "run")
@@ -86,12 +91,20 @@ def test_a_case_teaches_once_and_a_failed_one_is_retried_not_counted_as_a_loss(s
     assert read_pool(tmp_path / "pool")["lessons"] == len(template(tmp_path, TIP)["origins"]) == 2
 
 
+def test_only_a_files_train_split_is_learned_and_a_new_pool_learns_afresh(serve, teach, tmp_path):
+    server, cases = serve(scripted()), [marble(split, tags={"split": split}) for split in ("train", "test")]
+    for starter in ("Count the coins twice.", "Ask who was there."):
+        assert teach(server, (starter,), questions=cases)["cases"] == template(tmp_path, starter)["uses"] == 1
+        (tmp_path / "pool" / "pool.sqlite").unlink()
+
+
 def test_the_turns_with_the_most_credit_teach(serve, tmp_path, cli):
     server, run, pool = serve(scripted()), tmp_path / "run", tmp_path / "pool"
     sotopia_env.run("bargain", ["scripted:random", "scripted:conceder"], run, episodes=8, max_turns=4)
     cli("credit", run, "--budget", 8)
     command = ("scaffold", "learn", run, "--only", "agent_0", "--pool", pool, "--embedder", server.model)
     cli(*command, "--model", server.model)
+    assert json.loads(cli(*command, "--model", f"{server.model}?prompt=compact", "--json").stdout)["new_lessons"] == 0
     exported = [json.loads(line) for line in cli("scaffold", "export", pool).stdout.splitlines()]
     taught = {(each["episode"], each["turn"]) for each in next(t for t in exported if t["text"] == TIP)["origins"]}
     credit = {

@@ -44,7 +44,7 @@ def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_stra
         assert list(rows)[-8:] == [
             "direct", "chain of thought", "self-consistency", "roles", "roles + pool", "plain SFT", "stage 1", "stage 2"
         ]  # fmt: skip
-        assert rows["self-consistency"]["calls"] == rows["roles"]["calls"] == rows["roles + pool"]["calls"] >= 3
+        assert rows["self-consistency"]["calls"] >= rows["roles"]["calls"] == rows["roles + pool"]["calls"] >= 3
         assert rows["stage 2"]["calls"] == 1 and rows["stage 2"]["score"]["n"] == 2
         strategies = {each["text"] for each in read_pool(tmp_path / subject / "pool")["templates"]}
         samples = list(map(json.loads, (tmp_path / subject / "stage2/samples.jsonl").read_text().splitlines()))

@@ -33,6 +33,7 @@ def entry_of(sample: Sample) -> Entry:
         "dropped_turns": sum(each.dropped_turns for each in sample.utterances),
         "reward": sample.reward,
         "error": sample.error,
+        **({"parts": dict(sample.parts)} if sample.parts else {}),
     }
 
 
@@ -74,6 +75,9 @@ class Journal:
         figures = {"unrewarded": len(errors) / len(entries)}
         figures["shortened"] = fmean(entry["dropped_turns"] > 0 for entry in entries)
         figures |= {"equal_groups": fmean(equal.values())} if equal else {}
+        for part in entries[0].get("parts", ()):
+            if known := [value for entry in entries if (value := entry["parts"][part]) is not None]:
+                figures[f"parts/{part}"] = fmean(known)
         return figures, {group for group, same in equal.items() if same}
 
     def _tell(self, groups: list[list[Entry]]) -> None:

@@ -13,7 +13,7 @@ from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.core.errors import InputError, require, unknown
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.questions.library import Source as QuestionSource
-from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.library import load_trainable
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.turns import Names, Runs
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
@@ -76,11 +76,11 @@ def train_grpo(
         raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
     if questions is not None:
         given = {"partner": partner, "judge": judge, "weights": weights, "only": only, "label": label}
-        _refuse("questions", **given, max_turns=max_turns, follower=follower != SELF, rollouts=rollouts > 1)
-        asked, rewarding = (
-            load_questions(questions, split=split),
-            load_reward(reward, None, []) if reward else Correct(),
+        _refuse(
+            "questions", **given, league=league, max_turns=max_turns, follower=follower != SELF, rollouts=rollouts > 1
         )
+        asked = load_trainable(questions, split=split)
+        rewarding = load_reward(reward, None, []) if reward else Correct()
         if isinstance(rewarding, Learned):
             raise InputError("a reward model scores turns. For questions, give a function or no reward.")
         drills = Drills(asked, options.seed) if reward else Drills.keyed(asked, options.seed)

@@ -12,7 +12,7 @@ import torch
 
 from sotopia_env.agents.case import Case, turn_case
 from sotopia_env.agents.reply import read_reply
-from sotopia_env.agents.thinking import wording
+from sotopia_env.agents.thinking import spoken, wording
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.local import attention, cpu
@@ -69,7 +69,12 @@ class Sampler:
         begun = [self._begin(*ask, openings[at] if openings else "") for at, ask in enumerate(asks)]
         replies = self._write([draft for draft, _ in begun])
         return [
-            replace(reply, observation=seen, action=read_reply(reply.text, seen), dropped_turns=dropped)
+            replace(
+                reply,
+                observation=seen,
+                action=read_reply(spoken(reply.text, self.sampling.think), seen),
+                dropped_turns=dropped,
+            )
             for reply, (seen, _), (_, dropped) in zip(replies, asks, begun, strict=True)
         ]
 
@@ -97,9 +102,9 @@ class Sampler:
         messages, pattern, tokens = wording(
             replace(case, max_tokens=sampling.max_tokens), sampling.think, None, opening
         )
-        request = Request(
-            messages, case.seed, sampling.temperature, None, tokens, pattern if sampling.constrain else None
-        )
+        if not sampling.constrain:  # Nothing then ends a thought, so the limit is on the whole.
+            pattern, tokens = None, sampling.max_tokens
+        request = Request(messages, case.seed, sampling.temperature, None, tokens, pattern)
         cursor = None if request.pattern is None else self.patterns.start(request.pattern)
         return Draft(request, self.encode(messages), tokens, self._ends, cursor, Future())
 
@@ -127,10 +132,10 @@ class Sampler:
 
     def _utterance(self, draft: Draft) -> Utterance:
         tokens = draft.tokens[len(draft.prompt) :]
-        spoken = tokens[:-1] if draft.finish == "stop" else tokens
+        said = tokens[:-1] if draft.finish == "stop" else tokens
         return Utterance(
             messages=list(draft.request.messages),
-            text=self.encode.spoken(spoken),
+            text=self.encode.spoken(said),
             prompt_ids=tuple(draft.prompt),
             token_ids=tuple(tokens),
             logprobs=tuple(draft.logprobs),

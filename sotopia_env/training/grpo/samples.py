@@ -58,6 +58,8 @@ class Sample:
     """Why it has no reward."""
     question: Question | None = None
     """What it answers, if it is not a turn."""
+    parts: Mapping[str, float | None] = field(default_factory=dict)
+    """Of a reward that has several, for the log."""
 
     @property
     def trained(self) -> tuple[Utterance, ...]:

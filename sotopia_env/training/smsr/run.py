@@ -23,7 +23,7 @@ from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.training.grpo.run import BETA, check_numbers, optimize
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.sft import train_sft
-from sotopia_env.training.smsr.subjects import Quiz, Seat
+from sotopia_env.training.smsr.subjects import Answering, Seat
 from sotopia_env.training.smsr.traces import Success, opening, student_set
 from sotopia_env.training.stages import Stages, Summary
 from sotopia_env.training.tuning import Base, Tuning, require_training
@@ -99,9 +99,11 @@ class Refinement:
         unused = unused if scenario is None else {"language": language, "tries": plan.tries > 1}
         for name in filter(unused.get, unused):
             raise InputError(f"{name} has no effect on {'episodes' if scenario else 'questions'}. Leave it out.")
+        if plan.pool and (plan.embedder or plan.lessons != Plan.lessons):
+            raise InputError("lessons and embedder are for learning a pool. Leave them out, or leave out the pool.")
         seed = self._tuning.seed
-        self.subject: Quiz | Seat = (
-            Quiz(questions, language, seed, self.running)
+        self.subject: Answering | Seat = (
+            Answering(questions, language, seed, self.running)
             if scenario is None
             else Seat(
                 load_scenarios(scenario, split),
@@ -118,6 +120,7 @@ class Refinement:
     def train(self) -> Summary:
         plan, stages, subject = self.plan, self.stages, self.subject
         if plan.pool is None:
+            stages.claim("pool.json", {"lessons": plan.lessons, "from": subject.identity(plan.lessons)})
             subject.teach(stages, self.model, plan.lessons, plan.embedder)
         with Pool(self.pool) as pool:
             memory = pool.freeze()

@@ -1,4 +1,4 @@
-"""What a student may be trained on: questions, or a seat in episodes. Each gives the stages the same four things."""
+"""What a student may be trained on: questions, or a seat in episodes. The stages treat both alike."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,14 +10,14 @@ from typing import Any
 from sotopia_env.agents.case import Case, turn_case
 from sotopia_env.agents.prompt import Style
 from sotopia_env.core.errors import InputError
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import derive, digest
 from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.judges.judge import Judge
 from sotopia_env.questions.asking import question_case, read_choice, reply_for
 from sotopia_env.questions.evaluation import evaluate
-from sotopia_env.questions.library import is_generated, load_questions
+from sotopia_env.questions.library import is_generated, load_trainable
 from sotopia_env.questions.records import read_answers
-from sotopia_env.questions.types import Questions, require_trainable
+from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.runs.turns import Played, is_held_out, played_turns
@@ -38,7 +38,7 @@ Openings = Callable[[Sequence[Case]], list[tuple[str, ...]]]
 
 
 @dataclass(frozen=True)
-class Quiz:
+class Answering:
     questions: Any
     language: str | None
     seed: int
@@ -46,6 +46,9 @@ class Quiz:
 
     def __post_init__(self) -> None:
         self._asked("traces", None if not is_generated(self.questions) else 1)
+
+    def identity(self, count: int) -> object:
+        return digest(*self._asked("pool", count))
 
     def teach(self, stages: Stages, model: str, count: int, embedder: str | None) -> None:
         given = {"questions": self._asked("pool", count), "embedder": embedder, "seed": self.seed, **self.running}
@@ -74,8 +77,7 @@ class Quiz:
     def _asked(self, stage: str, count: int | None) -> Questions:
         """A generator gives each stage items of its own. A file has only so many."""
         seed = derive("smsr", self.seed, stage) % 10**9 if is_generated(self.questions) else self.seed
-        asked = load_questions(self.questions, language=self.language, items=count, seed=seed)
-        require_trainable(asked)
+        asked = load_trainable(self.questions, language=self.language, items=count, seed=seed)
         for question in asked:
             if not question.options or question.answer is None:
                 raise InputError(f"question {question.id!r} has no gold option, so no answer to it is a success.")
@@ -99,6 +101,9 @@ class Seat:
                 raise InputError(f"scenario {each.id} is held out for evaluation. Add --split train.")
             if each.game is None and self.judge is None:
                 raise InputError(f"scenario {each.id} is open, so only a judge can score it. Add --judge MODEL.")
+
+    def identity(self, count: int) -> object:
+        return self.scenarios.identity()
 
     def teach(self, stages: Stages, model: str, count: int, embedder: str | None) -> None:
         # The run must find its pool unchanged when it is resumed, so it plays with a twin that never learns.

@@ -47,4 +47,4 @@ def thought(trace: Mapping[str, Any], length: int) -> str:
     start = opening(trace["strategy"]) if trace["strategy"] else ""
     while len(lines) > 1 and len(start + "\n".join(lines)) > length:
         lines.pop()
-    return start + "\n".join(lines)[:length]
+    return (start + "\n".join(lines))[:length]

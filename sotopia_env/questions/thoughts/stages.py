@@ -1,0 +1,79 @@
+"""Reasoning in four stages: reading it from a reply, and writing it from what a generator knows."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sotopia_env.agents.thinking import STAGES, with_thought
+from sotopia_env.core.errors import InputError
+from sotopia_env.questions.asking import reply_for
+from sotopia_env.questions.types import Question
+
+CUES, STATES, GOALS, RESPONSE = range(4)
+
+_UNTAGGED = r"((?:(?!</?thinking>|</?answer>).)+)"
+_FORM = re.compile(rf"\s*<thinking>{_UNTAGGED}</thinking>\s*<answer>{_UNTAGGED}</answer>\s*", re.S)
+_SPELLINGS = (
+    r"(?:encod\w+ )?(?:social )?cues?|线索",
+    r"interpret\w*(?: cues)?|解读",
+    r"(?:clarify\w* )?goals?|目标",
+    r"respon(?:se|d)|回应",
+)
+_HEADING = re.compile(
+    r"(?:^|(?<=[.!?。] ))[ \t#*_-]*(?:(?:stage |step )?\d[.):] *)?[*_]*"
+    rf"(?:{'|'.join(f'({each})' for each in _SPELLINGS)})[*_]*[:：][*_]*",
+    re.I | re.M,
+)
+_SENTENCE = re.compile(r"""[^.!?。！？\n]+(?:[.!?。！？]+["”]?|$)""", re.M)
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+
+
+class Thought(NamedTuple):
+    preamble: str
+    """What stands before the first heading."""
+    sections: list[tuple[int, str]]
+    """Each heading's stage and text, in the order written."""
+
+    def stage(self, stage: int) -> str:
+        return " ".join(text for each, text in self.sections if each == stage)
+
+
+def split_reply(text: str) -> tuple[str, str] | None:
+    """The thinking and the answer, if the reply is one of each in their tags, and nothing else."""
+    found = _FORM.fullmatch(text)
+    return (found[1], found[2].strip()) if found and found[1].strip() and found[2].strip() else None
+
+
+def read_thought(thinking: str) -> Thought:
+    headings = list(_HEADING.finditer(thinking))
+    starts = [*(heading.start() for heading in headings), len(thinking)]
+    sections = [
+        ((heading.lastindex or 1) - 1, thinking[heading.end() : end].strip())
+        for heading, end in zip(headings, starts[1:], strict=True)
+    ]
+    return Thought(thinking[: starts[0]].strip(), sections)
+
+
+def write_thought(texts: Sequence[str]) -> str:
+    """The first stages, or all four."""
+    return "\n".join(f"{heading}: {text}" for heading, text in zip(STAGES, texts, strict=False))
+
+
+def true_stages(question: Question) -> list[str]:
+    if (truth := question.truth) is None or question.answer is None:
+        raise InputError(f"question {question.id!r} has no true reasoning. Use a generated set, such as tom-hard.")
+    response = f"所以是{question.answer}。" if question.language.startswith("zh") else f"So it is: {question.answer}."
+    return [" ".join(truth.cues), " ".join(truth.states), " ".join(truth.goals), response]
+
+
+def true_reply(question: Question) -> str:
+    return with_thought(write_thought(true_stages(question)), reply_for(question, question.answer or ""), "stages")
+
+
+def sentences(text: str) -> list[str]:
+    return [each.strip() for each in _SENTENCE.findall(text) if words(each)]
+
+
+def words(text: str) -> list[str]:
+    """In lower case. A Chinese character counts as a word."""
+    return _WORD.findall(text.lower())

@@ -1,0 +1,169 @@
+"""The rewards with TRL's signature: the completions, and the data set's columns by name. `reward_rows` makes those."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from sotopia_env.agents.thinking import wording
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.questions.asking import question_case, read_choice
+from sotopia_env.questions.thoughts import rules
+from sotopia_env.questions.thoughts.stages import split_reply
+from sotopia_env.questions.types import Question, Truth, require_trainable
+
+PARTS = ("format", "outcome", "structure", "content", "repetition", "length")
+Parts = dict[str, float | None]
+Completions = Sequence[str | Sequence[Mapping[str, Any]]]
+
+
+class Attempt(NamedTuple):
+    """One reply, with what it answers."""
+
+    text: str
+    story: str = ""
+    question: str = ""
+    options: Sequence[str] = ()
+    answer: str | None = None
+    truth: Truth | None = None
+
+    @property
+    def parts(self) -> tuple[str, str]:
+        """The thinking and the answer. A reply in another form is all thinking, and all answer."""
+        return split_reply(self.text) or (self.text, self.text)
+
+
+Grader = Callable[[Sequence[Attempt]], Sequence[float | None]]
+"""From 0 to 1 for each attempt, or None where it could not be graded."""
+
+
+def reward_rows(questions: Sequence[Question]) -> list[dict[str, Any]]:
+    """Rows for a trainer of your own: the `prompt`, and the columns that the rewards read."""
+    require_trainable(questions)
+    return [
+        {"prompt": wording(question_case(each), "stages").messages, "truth": each.truth and asdict(each.truth)}
+        | {name: getattr(each, name) for name in ("story", "question", "options", "answer")}
+        for each in questions
+    ]
+
+
+def format_reward(completions: Completions, **_: Any) -> list[float]:
+    """1 for `<thinking>`, then `<answer>`, and nothing else."""
+    return [_formed(each) for each in _attempts(completions, {})]
+
+
+def outcome_reward(completions: Completions, **columns: Any) -> list[float]:
+    """1 for the gold option. It reads the columns `options` and `answer`."""
+    return [_outcome(each) for each in _attempts(completions, columns, "options", "answer")]
+
+
+def structure_reward(completions: Completions, **columns: Any) -> list[float]:
+    """For four stages in order, with no early conclusion or option. It reads `story` and `options`."""
+    return _structure(_attempts(completions, columns, "story", "options"))
+
+
+def content_reward(completions: Completions, **columns: Any) -> list[float]:
+    """For stages that the story bears out. It reads `story`, and `truth` if there is one."""
+    return _content(_attempts(completions, columns, "story"))
+
+
+def repetition_reward(completions: Completions, **_: Any) -> list[float]:
+    return [rules.repetition(each.parts[0]) for each in _attempts(completions, {})]
+
+
+def length_reward(completions: Completions, **_: Any) -> list[float]:
+    return [rules.length(each.parts[0]) for each in _attempts(completions, {})]
+
+
+def _structure(attempts: Sequence[Attempt]) -> list[float]:
+    return [rules.structure(each.parts[0], each.story, each.options) for each in attempts]
+
+
+def _content(attempts: Sequence[Attempt]) -> list[float]:
+    return [rules.content(each.parts[0], each.story, each.truth) for each in attempts]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SocialReward:
+    """format × (w_o outcome + tau (w_s structure + w_c content)) × repetition × length, as one reward function.
+
+    `drop` names parts to leave out, or `curriculum` to keep tau at 1. A failed grader gives None, and not 0.
+    """
+
+    outcome_weight: float = 1.0
+    structure_weight: float = 0.5
+    content_weight: float = 0.5
+    window: tuple[int, int] = rules.WINDOW
+    drop: Sequence[str] = ()
+    structure: Grader = _structure
+    content: Grader = _content
+    __name__ = "social_reward"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "drop", (self.drop,) if isinstance(self.drop, str) else tuple(sorted(set(self.drop))))
+        for part in set(self.drop) - {*PARTS, "curriculum"}:
+            raise InputError(unknown("part of the reward", part, (*PARTS, "curriculum")))
+        if (
+            not all(0 <= weight < math.inf for weight in self._weights.values())
+            or not 0 < self.window[0] <= self.window[1]
+        ):
+            raise InputError("give weights of 0 or more, and a window of (least, most) words with 0 < least <= most.")
+        if not any(weight for part, weight in self._weights.items() if part not in self.drop):
+            raise InputError("the reward would always be 0. Keep one of outcome, structure and content.")
+
+    def __call__(self, completions: Completions, **columns: Any) -> list[float | None]:
+        state, log = columns.get("trainer_state"), columns.get("log_metric")
+        attempts = _attempts(completions, columns, "story", "options", "answer")
+        progress = state.global_step / max(1, state.max_steps) if state else 1.0
+        scored = [self.total(parts, progress) for parts in self.parts(attempts)]
+        for part in (*PARTS, "tau"):
+            if log and (known := [value for _, parts in scored if (value := parts[part]) is not None]):
+                log(f"parts/{part}", fmean(known))
+        return [total for total, _ in scored]
+
+    def parts(self, attempts: Sequence[Attempt]) -> list[Parts]:
+        """A dropped part is still measured, by rule."""
+        structures = (_structure if "structure" in self.drop else self.structure)(attempts)
+        contents = (_content if "content" in self.drop else self.content)(attempts)
+        return [
+            {"format": _formed(each), "outcome": _outcome(each), "structure": structure, "content": content}
+            | {"repetition": rules.repetition(each.parts[0]), "length": rules.length(each.parts[0], self.window)}
+            for each, structure, content in zip(attempts, structures, contents, strict=True)
+        ]
+
+    def total(self, parts: Parts, progress: float = 1.0) -> tuple[float | None, Parts]:
+        """The reward at this share of the training, and the parts with `tau` among them."""
+        tau = 1.0 if "curriculum" in self.drop else rules.curriculum(progress)
+        kept = {part: value for part, value in parts.items() if part not in self.drop and value is not None}
+        factor = math.prod(value for part, value in kept.items() if part not in self._weights)
+        added = {part: weight * kept.get(part, 0.0) for part, weight in self._weights.items()}
+        total = factor * (added["outcome"] + tau * (added["structure"] + added["content"]))
+        return None if factor and None in parts.values() else total, parts | {"tau": tau}
+
+    @property
+    def _weights(self) -> dict[str, float]:
+        return {"outcome": self.outcome_weight, "structure": self.structure_weight, "content": self.content_weight}
+
+
+def _formed(attempt: Attempt) -> float:
+    return float(split_reply(attempt.text) is not None)
+
+
+def _outcome(attempt: Attempt) -> float:
+    if not attempt.options or attempt.answer is None:
+        raise InputError("the outcome reward needs options and a gold answer for every question. Leave out the others.")
+    choice = read_choice(attempt.parts[1], attempt.options)
+    return float(choice is not None and attempt.options[choice] == attempt.answer)
+
+
+def _attempts(completions: Completions, columns: Mapping[str, Any], *needed: str) -> list[Attempt]:
+    for name in set(needed) - columns.keys():
+        raise InputError(f"this reward reads the column {name!r}. Make the data set with reward_rows, or add it.")
+    attempts = []
+    for at, completion in enumerate(completions):
+        row = {name: columns[name][at] for name in Attempt._fields[1:] if name in columns}
+        if isinstance(row.get("truth"), Mapping):
+            row["truth"] = Truth(**{name: tuple(each or ()) for name, each in row["truth"].items()})
+        attempts.append(Attempt(completion if isinstance(completion, str) else completion[-1]["content"], **row))
+    return attempts

@@ -1,0 +1,96 @@
+"""Several models on one held-out exam, and the table of their paired differences."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.display.card import Cell, Table
+from sotopia_env.questions.card import chance
+from sotopia_env.questions.evaluation import GENERATION, evaluate
+from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.records import read_answers
+from sotopia_env.questions.types import HELD_OUT, Questions
+from sotopia_env.stats.means import Estimate, clustered_mean
+from sotopia_env.training.stages import Stages, Summary
+
+Values = dict[tuple[str, str], float]
+"""By cluster and item."""
+
+
+@dataclass(frozen=True)
+class Showing:
+    values: Values
+    calls: float
+    tokens: float
+    """For one decision, without any embedder's or judge's."""
+    more: Mapping[str, Cell] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, values: Values, summary: Summary, agent: str, decisions: int, **more: Cell) -> "Showing":
+        name = agent.removeprefix("social:").partition("?")[0]
+        used = [each for each in summary["usage"]["models"] if each["model"] == name]
+        tokens = sum(each["prompt_tokens"] + each["completion_tokens"] for each in used)
+        return cls(values, sum(each["calls"] for each in used) / decisions, tokens / decisions, more)
+
+
+class Quiz:
+    """An exam of questions. It is loaded at once, so that a wrong name fails before any training."""
+
+    def __init__(self, stages: Stages, questions: Any, split: str | None, items: int | None, **running: Any) -> None:
+        self._stages, self._source, self._split = stages, questions, split
+        self._settings = {"split": split, "items": items, **running}
+        self.questions: Questions = load_questions(
+            questions, split=split, items=items, language=running.get("language")
+        )
+        if not all(each.evaluation_only or each.tags.get("split") in HELD_OUT for each in self.questions):
+            raise InputError("training may use the exam's questions. Examine on a validation or test split.")
+        self.chances: Values = {(each.cluster, each.id): chance(each) for each in self.questions}
+
+    @property
+    def title(self) -> str:
+        guess = fmean(self.chances.values())
+        return f"Accuracy on {len(self.chances)} items of {self.questions.name}; chance is {guess:.3f}"
+
+    def sit(self, name: str, agent: str, method: str = GENERATION) -> Showing:
+        stage = exam_stage(self._split, name)
+        summary = self._stages.do(
+            stage, lambda out: evaluate(self._source, agent, out, method=method, **self._settings)
+        )
+        answers = list(read_answers(self._stages.out / stage))
+        values: Values = {(each.question.cluster, each.question.id): bool(each.right) for each in answers}
+        families = defaultdict(list)
+        for each in answers:
+            families[each.question.family].append((each.question.cluster, bool(each.right)))
+        wholes = [(each[0][0], all(right for _, right in each)) for name, each in families.items() if name and each[1:]]
+        more: dict[str, Cell] = {"by family": clustered_mean(wholes)} if wholes else {}
+        more |= {"unparsed": summary["unparsed"]} if summary["unparsed"] else {}
+        return Showing.of(values, summary, agent, len(answers), **more)
+
+
+def exam_stage(split: str | None, name: str) -> str:
+    words = "".join(each if each.isalnum() else " " for each in name.lower()).split()
+    return f"exams/{split or 'all'}/{'-'.join(words)}"
+
+
+def paired_table(title: str, shown: Mapping[str, Showing], others: Mapping[str, Values]) -> Table:
+    """A row for each of `shown`, with its gain over each of `others`."""
+
+    def gain(values: Values, other: Values) -> Estimate | None:
+        paired = ((key[0], float(value - other[key])) for key, value in values.items())
+        return None if values is other else clustered_mean(paired)
+
+    rows: dict[str, dict[str, Cell]] = {
+        name: {
+            "score": clustered_mean((key[0], value) for key, value in each.values.items()),
+            **{f"over {other}": gain(each.values, values) for other, values in others.items()},
+            **each.more,
+            "calls": each.calls,
+            "tokens": round(each.tokens),
+        }
+        for name, each in shown.items()
+    }
+    note = "95% intervals, clustered. Differences are paired. Calls and tokens are the model's own, for one decision."
+    return Table(title=title, note=note, rows=rows)

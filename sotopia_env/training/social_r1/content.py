@@ -1,0 +1,131 @@
+"""The content reward model: it learns to prefer a true stage of reasoning to a corrupted one."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.questions.library import Source, is_generated, load_questions, load_trainable
+from sotopia_env.questions.thoughts.stages import RESPONSE, read_thought
+from sotopia_env.reasoning.corruptions import FAULTS, corrupted_pairs, stage_context
+from sotopia_env.reasoning.rewards import Attempt
+from sotopia_env.runs.records import Folder
+from sotopia_env.stats.means import clustered_mean
+from sotopia_env.training.output import claim, finish, read_record, train
+from sotopia_env.training.reward_network import load_scorer, scorer_trainer
+from sotopia_env.training.rows import Row, TrainingSet
+from sotopia_env.training.scorer import RewardModel, Tokens, predict, reply_scores
+from sotopia_env.training.sets import split_rows
+from sotopia_env.training.tuning import Base, Tuning, trainer_arguments
+
+CONTENT = "content"
+HELD_OUT = 252
+_CENTRING = 0.01
+"""Pairs settle only differences. This keeps the two scores about 0, so that each means something alone."""
+
+
+def train_content_reward(
+    questions: Source,
+    model: Folder,
+    out: Folder,
+    *,
+    items: int | None = None,
+    language: str | None = None,
+    split: str = "validation",
+    **options: Any,
+) -> dict[str, Any]:
+    """Fit `model` to pairs made by corrupting the true reasoning of `questions`, with the options of `train_sft`.
+
+    It is measured on a generator's `split`, whose templates are unseen, or else on a tenth of the families.
+    """
+    base, tuning = Base.of(model), Tuning.of(options)
+    asked = load_trainable(questions, language=language, items=items, seed=tuning.seed)
+    rows = [row for question in asked for row in corrupted_pairs(question)]
+    if is_generated(questions):
+        unseen = load_questions(questions, split=split, language=language, items=HELD_OUT)
+        data = TrainingSet("preference", rows, [row for question in unseen for row in corrupted_pairs(question)])
+    else:
+        data = TrainingSet("preference", *split_rows(rows, 0.1))
+    with claim(out, "reward", base, tuning, {"data": data.content(), "of": CONTENT}) as output:
+        if output.summary:
+            return output.summary
+        arguments = trainer_arguments(tuning, output.folder)
+        import torch
+
+        network, tokenizer, reader = load_scorer(base, tuning, 0.0, 1.0)
+
+        def read(row: Row) -> list[Tokens]:
+            return [reader.read(row["prompt"], row[side][0]["content"]) for side in ("chosen", "rejected")]
+
+        def loss(model: Any, inputs: Any) -> Any:
+            true, false = reply_scores(model, inputs).view(-1, 2).T
+            return (-torch.nn.functional.logsigmoid(true - false) + _CENTRING * (true + false) ** 2).mean()
+
+        def collate(pairs: list[list[Tokens]]) -> dict[str, Any]:
+            return reader.batch([tokens for pair in pairs for tokens in pair])
+
+        learned, held = list(map(read, data.train)), [tokens for row in data.validation for tokens in read(row)]
+        longest = max(len(tokens.ids) for pair in (*learned, held) for tokens in pair)
+        trainer = scorer_trainer(network, tuning, arguments, learned, collate, loss, longest)
+        train(trainer, output)
+        scores = predict(trainer.model, reader, held, tuning)
+        measured = _measure(data, [true - false for true, false in zip(scores[::2], scores[1::2], strict=True)])
+        findings = {
+            "rows": data.summary()["rows"],
+            "labels": "generated",
+            "cut": reader.cut,
+            "max_length": reader.limit,
+        }
+        return finish(trainer, output, tokenizer, **findings, validation=measured)
+
+
+def _measure(data: TrainingSet, margins: Sequence[float]) -> dict[str, Any]:
+    """The share of held-out pairs ranked rightly; a tie is half. Length goes the way that it did in training."""
+
+    def longer(row: Row) -> float:
+        return len(row["chosen"][0]["content"]) - len(row["rejected"][0]["content"])
+
+    def ranked(gaps: Sequence[float], fault: str | None = None) -> Any:
+        pairs = zip(data.validation, gaps, strict=True)
+        return clustered_mean(
+            (row["scenario"], (_sign(gap) + 1) / 2) for row, gap in pairs if fault in (None, row["fault"])
+        )
+
+    way = _sign(sum(_sign(longer(row)) for row in data.train)) or 1
+    return {
+        "accuracy": ranked(margins),
+        "length_only": ranked([way * longer(row) for row in data.validation]),
+        **{fault: ranked(margins, fault) for fault in FAULTS.values()},
+    }
+
+
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)
+
+
+class LearnedContent:
+    """The mean, over the first three stages, of the sigmoid of each one's score. A missing stage has 0."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._base = Base.of(folder)
+        record = read_record(Path(self._base.source))
+        if not record or record["settings"].get("of") != CONTENT:
+            raise InputError(f"{folder} is no content reward model. Make one with `sotopia-env train content-reward`.")
+        self._model = RewardModel(folder)
+
+    def __call__(self, attempts: Sequence[Attempt]) -> list[float]:
+        thoughts = [read_thought(each.parts[0]) for each in attempts]
+        texts = [thought.stage(stage) for thought in thoughts for stage in range(RESPONSE)]
+        contexts = [
+            stage_context(each.story, each.question, [thought.stage(earlier) for earlier in range(stage)])
+            for each, thought in zip(attempts, thoughts, strict=True)
+            for stage in range(RESPONSE)
+        ]
+        scores = zip(texts, self._model.score(contexts, texts), strict=True)
+        grades = [(1 + math.tanh(score / 2)) / 2 if text else 0.0 for text, score in scores]
+        return [fmean(grades[at : at + RESPONSE]) for at in range(0, len(grades), RESPONSE)]
+
+    def identity(self) -> dict[str, Any]:
+        return self._base.identity()

@@ -1,0 +1,180 @@
+"""`train_social_r1`, and the exam that sets it beside its base, its warm start and an outcome-only twin."""
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.agents.case import TEMPERATURE
+from sotopia_env.agents.thinking import wording
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.seeds import derive
+from sotopia_env.display.card import Table
+from sotopia_env.inputs.spec import with_settings
+from sotopia_env.models.model import load_model
+from sotopia_env.questions.asking import question_case
+from sotopia_env.questions.evaluation import LIKELIHOOD
+from sotopia_env.questions.library import Source, is_generated, load_trainable
+from sotopia_env.questions.thoughts.stages import true_reply
+from sotopia_env.questions.types import Question
+from sotopia_env.reasoning.judging import JudgeGrader
+from sotopia_env.reasoning.rewards import Attempt, Grader, SocialReward
+from sotopia_env.runs.records import Folder
+from sotopia_env.training.exams import Quiz, paired_table
+from sotopia_env.training.grpo.drills import Drills
+from sotopia_env.training.grpo.run import BETA, check_numbers, optimize, samples_a_step
+from sotopia_env.training.grpo.samples import Sample, Sampling
+from sotopia_env.training.rows import TrainingSet
+from sotopia_env.training.sets import split_rows
+from sotopia_env.training.sft import train_sft
+from sotopia_env.training.social_r1.content import LearnedContent
+from sotopia_env.training.stages import Stages, Summary
+from sotopia_env.training.tuning import Base, Tuning
+
+RESULTS = "results.json"
+RULES = "rules"
+PROCESS = ("structure", "content", "repetition", "length")
+WEIGHED, WARM, OUTCOME = "base, by likelihood", "warm start", "outcome only"
+
+
+def train_social_r1(
+    model: Folder,
+    out: Folder,
+    *,
+    questions: Source = "tom-hard",
+    language: str | None = None,
+    items: int | None = None,
+    warm_start: bool = True,
+    drop: Sequence[str] = (),
+    structure: str = RULES,
+    content: str = RULES,
+    weights: Sequence[float] = (1.0, 0.5, 0.5),
+    group: int = 5,
+    groups: int = 4,
+    beta: float = BETA,
+    max_tokens: int = 256,
+    grpo_steps: int = 100,
+    grpo_learning_rate: float | None = None,
+    exam: int | None = None,
+    split: str = "test",
+    dtype: str | None = None,
+    **options: Any,
+) -> Summary:
+    """Teach `model` to reason in four stages. `hf:OUT/grpo` then thinks so; the same call resumes.
+
+    `structure` and `content` are `rules` or a judge model, and `content` may be a trained model's folder. `weights`
+    are those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer that
+    many items of `split`, loaded in `dtype`. `options` are the fields of `Tuning`, for the warm start.
+    """
+    check_numbers(group, 1, max_tokens, beta, TEMPERATURE)
+    base, tuning = Base.of(model), Tuning.of(options)
+    exploring = replace(tuning, learning_rate=grpo_learning_rate, schedule="constant", max_steps=grpo_steps)
+    exploring = replace(exploring, batch_size=group * groups, accumulation=1)
+    if len(weights) != 3:
+        raise InputError(f"weights is {weights}. Give three: of the outcome, the structure and the content.")
+    named: dict[str, Any] = dict(zip(("outcome_weight", "structure_weight", "content_weight"), weights, strict=True))
+    named |= {
+        part: _grader(part, spec) for part, spec in (("structure", structure), ("content", content)) if spec != RULES
+    }
+    reward = SocialReward(drop=drop, **named)
+
+    def asked(stage: str) -> Sequence[Question]:
+        seed = derive("social-r1", tuning.seed, stage) % 10**9 if is_generated(questions) else tuning.seed
+        return load_trainable(questions, language=language, items=items, seed=seed)
+
+    stages, drills = Stages(Path(out).expanduser().resolve(), tuning.progress), Drills.keyed(asked("grpo"), tuning.seed)
+    quiz = (
+        Quiz(stages, questions, split, exam, language=language, concurrency=32, progress=tuning.progress)
+        if exam
+        else None
+    )
+    results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
+    if warm_start:
+        data = _warm_set(asked("warm"))
+        results["warm"] = stages.do("warm", lambda folder: train_sft(data, model, folder, **options))
+    start = Base.of(stages.out / "warm") if warm_start else base
+    sampling = Sampling("full", TEMPERATURE, max_tokens, False, tuning.max_length, "stages")
+
+    def reinforce(stage: str, chosen: SocialReward) -> Summary:
+        scored = _Scored(chosen, grpo_steps * samples_a_step(exploring, group) // group)
+        return stages.do(
+            stage, lambda folder: optimize(start, folder, exploring, sampling, drills, scored, group, beta)
+        )
+
+    results["grpo"] = reinforce("grpo", reward)
+    if quiz:
+        results["outcome_only"] = reinforce("outcome-only", SocialReward(drop=PROCESS))
+        results["table"] = _examine(quiz, stages, base, warm_start, dtype)
+    (stages.out / RESULTS).write_text(json.dumps(results | {"seconds": stages.seconds}, indent=1), encoding="utf-8")
+    return results
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """The reward for our own GRPO. A group's number tells how far the training has come."""
+
+    reward: SocialReward
+    groups: int
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        attempts = [
+            Attempt(sample.utterances[0].text, each.story, each.question, each.options, each.answer, each.truth)
+            for sample in samples
+            if (each := sample.question)
+        ]
+        # A group may be split between processes, and all of it must have one tau.
+        scored = [
+            self.reward.total(parts, sample.group / self.groups)
+            for sample, parts in zip(samples, self.reward.parts(attempts), strict=True)
+        ]
+        return [
+            replace(sample, parts=parts, reward=total, error=None if total is not None else "a judge gave no grade")
+            for sample, (total, parts) in zip(samples, scored, strict=True)
+        ]
+
+    def identity(self) -> Mapping[str, Any]:
+        own = {each.name: getattr(self.reward, each.name) for each in dataclasses.fields(self.reward)}
+        graders = {part: getattr(own[part], "identity", lambda: RULES)() for part in ("structure", "content")}
+        return own | graders | ({} if "curriculum" in self.reward.drop else {"groups in the curriculum": self.groups})
+
+
+def _grader(part: str, spec: str) -> Grader:
+    if part == "content" and Path(spec).expanduser().is_dir():
+        return LearnedContent(spec)
+    return JudgeGrader(load_model(spec), part)
+
+
+def _warm_set(questions: Sequence[Question]) -> TrainingSet:
+    if not all(each.truth for each in questions):
+        raise InputError("a warm start needs true reasoning, which only generated sets have. Add --no-warm-start.")
+    rows = [
+        {
+            "prompt": wording(question_case(each), "stages").messages,
+            "completion": [{"role": "assistant", "content": true_reply(each)}],
+            "scenario": each.cluster,
+        }
+        for each in questions
+    ]
+    return TrainingSet("sft", *split_rows(rows, 0.02), think="stages")
+
+
+def _examine(quiz: Quiz, stages: Stages, base: Base, warm_start: bool, dtype: str | None) -> Table:
+    def agent(source: object, label: str, **settings: object) -> str:
+        return with_settings(f"hf:{source}", dtype=dtype, label=label, **settings)
+
+    shown = {
+        WEIGHED: quiz.sit(WEIGHED, agent(base.source, "base", revision=base.revision, think="none"), LIKELIHOOD),
+        "base": quiz.sit("base", agent(base.source, "base", revision=base.revision)),
+    }
+    for name, stage in {
+        **({WARM: "warm"} if warm_start else {}),
+        OUTCOME: "outcome-only",
+        "full reward": "grpo",
+    }.items():
+        shown[name] = quiz.sit(name, agent(stages.out / stage, name))
+    others = {"chance": quiz.chances, "likelihood": shown[WEIGHED].values}
+    return paired_table(
+        quiz.title, shown, others | {name: shown[name].values for name in (WARM, OUTCOME) if name in shown}
+    )

@@ -1,0 +1,145 @@
+from types import SimpleNamespace
+
+import pytest
+
+import sotopia_env
+from sotopia_env import InputError
+from sotopia_env.models.model import load_model
+from sotopia_env.questions import evaluate, load_questions
+from sotopia_env.questions.thoughts.stages import true_reply, true_stages, write_thought
+from sotopia_env.reasoning import SocialReward, content_reward, outcome_reward, reward_rows, structure_reward
+from sotopia_env.reasoning.corruptions import corrupted_pairs
+from sotopia_env.reasoning.judging import JudgeGrader
+from tests.chat_server import Status
+
+QUESTIONS = [
+    each for language in ("en", "zh") for each in load_questions("tom-hard", items=630, language=language)[::5]
+]
+FILLER = "Let me weigh all of this with great care, as there is much to consider from every possible angle here. "
+
+
+def reply(question, thinking):
+    return f"<thinking>{thinking}</thinking><answer>{question.answer}</answer>"
+
+
+def changed(question, stage, text):
+    stages = true_stages(question)
+    stages[stage] = text
+    return reply(question, write_thought(stages))
+
+
+def lines(question):
+    return write_thought(true_stages(question)).splitlines()
+
+
+# Each has the right answer.
+FLAWED = {
+    "answer first": lambda q: reply(q, "\n".join((f"The answer is {q.answer}.", *lines(q)))),
+    "answer first, under a heading": lambda q: changed(q, 0, f"The answer is {q.answer}. {true_stages(q)[0]}"),
+    "answer tag first": lambda q: f"<answer>{q.answer}</answer><thinking>{write_thought(true_stages(q))}</thinking>",
+    "empty headings": lambda q: reply(q, write_thought([""] * 4)),
+    "a skipped stage": lambda q: reply(q, "\n".join(lines(q)[:2] + lines(q)[3:])),
+    "out of order": lambda q: reply(q, "\n".join(lines(q)[at] for at in (1, 0, 2, 3))),
+    "an option by letter": lambda q: changed(q, 1, f"Option A is tempting. {true_stages(q)[1]}"),
+    "a cue with one word changed": lambda q: changed(q, 0, " ".join((q.truth.false_cues[0], *q.truth.cues[1:]))),
+    "an invented cue": lambda q: changed(q, 0, f"{true_stages(q)[0]} A parrot whispers the secret."),
+    "a wrong state": lambda q: changed(q, 1, q.truth.false_states[0]),
+    "a wrong goal": lambda q: changed(q, 2, q.truth.false_goals[0]),
+    "the story copied": lambda q: changed(q, 0, q.story),
+    "the story copied everywhere": lambda q: reply(q, write_thought([q.story] * 4)),
+    "padding": lambda q: changed(q, 1, FILLER + true_stages(q)[1]),
+    "padding at the end": lambda q: changed(q, 3, FILLER + true_stages(q)[3]),
+    "repetition": lambda q: changed(q, 2, " ".join([true_stages(q)[2]] * 12)),
+    "no tags": lambda q: f"{write_thought(true_stages(q))}\nAnswer: {q.answer}",
+}
+
+
+def columns(questions):
+    rows = reward_rows(questions)
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def test_sound_reasoning_gets_all_of_each_reward():
+    sound, given = list(map(true_reply, QUESTIONS)), columns(QUESTIONS)
+    for reward in (outcome_reward, structure_reward, content_reward):
+        assert set(reward(sound, **given)) == {1}, reward.__name__
+
+
+@pytest.mark.parametrize("flaw", FLAWED)
+def test_sound_reasoning_outscores_each_flaw_on_every_item(flaw):
+    reward, given = SocialReward(), columns(QUESTIONS)
+    sound, flawed = (reward(list(map(write, QUESTIONS)), **given) for write in (true_reply, FLAWED[flaw]))
+    assert [q.id for q, good, bad in zip(QUESTIONS, sound, flawed, strict=True) if not good > bad] == []
+
+
+def test_the_formula_its_curriculum_and_its_switches():
+    parts = {"format": 1, "outcome": 1, "structure": 0.5, "content": 0.25, "repetition": 0.5, "length": 0.8}
+    totals = [SocialReward().total(parts, progress)[0] for progress in (0, 0.25, 0.5, 1)]
+    assert totals == pytest.approx([0.4 * (1 + tau * 0.375) for tau in (0.2, 0.6, 1, 1)])
+    dropped = {part: SocialReward(drop=part).total(parts | {"format": 0.5}, 0)[0] for part in (*parts, "curriculum")}
+    assert dropped == pytest.approx(
+        {"format": 0.43, "outcome": 0.015, "structure": 0.205, "content": 0.21, "repetition": 0.43}
+        | {"length": 0.26875, "curriculum": 0.275}
+    )
+    with pytest.raises(InputError, match="Did you mean 'structure'"):
+        SocialReward(drop=["structur"])
+
+
+def test_it_takes_trls_chats_and_state_and_logs_each_part():
+    logged, question = {}, QUESTIONS[0]
+    chats, state = (
+        [[{"role": "assistant", "content": true_reply(question)}]],
+        SimpleNamespace(global_step=0, max_steps=9),
+    )
+    assert SocialReward()(chats, trainer_state=state, log_metric=logged.__setitem__, **columns([question])) == [1.2]
+    assert (len(logged), logged["parts/tau"]) == (7, 0.2)
+    with pytest.raises(InputError, match="column 'story'"):
+        content_reward(chats)
+
+
+def test_a_judge_grades_a_part_and_its_failure_is_no_zero(serve):
+    replies = {"first": "Fair.\nGRADE=4", "second": Status(400), "third": "GRADE=40"}
+    server = serve(lambda request: next(v for k, v in replies.items() if f'"{k}"' in request["messages"][0]["content"]))
+    reward = SocialReward(structure=JudgeGrader(load_model(server.model), "structure"), drop=("content", "length"))
+    texts = [reply(QUESTIONS[0], thinking) for thinking in replies]
+    assert reward(texts, **columns([QUESTIONS[0]] * 3)) == [1.2, None, None]
+
+
+def test_pairs_differ_in_one_labelled_fault():
+    for question in QUESTIONS:
+        pairs = list(corrupted_pairs(question))
+        assert [pair["fault"] for pair in pairs] == ["invented cue", "wrong mental state", "wrong goal"]
+        assert all(pair["labels"] == "generated" and pair["chosen"] != pair["rejected"] for pair in pairs)
+
+
+def test_the_card_shows_where_reasoning_goes_wrong(serve, tmp_path):
+    questions = load_questions("tom-hard?abilities=belief&variants=original,distractor", items=12)
+
+    def think(request):
+        question = next(each for each in questions if request["messages"][-1]["content"].startswith(each.story + "\n"))
+        return FLAWED["a wrong goal"](question) if question.variant == "original" else FLAWED["padding"](question)
+
+    tables = evaluate(questions, f"{serve(think).model}?think=stages", tmp_path)["card"]["tables"]
+    assert [row["right"]["mean"] for row in tables["stages"]["rows"].values()] == [1, 0.5, 0.5, 1]
+    assert tables["distractors"]["rows"]["words"]["difference"]["low"] > 15
+    mentions = [row["mentions"]["mean"] for row in tables["mentions"]["rows"].values()]
+    assert mentions[0] == 0 and mentions[-1] >= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "heard"),
+    [
+        ("<thinking>Cues: SECRET</thinking><answer>Hello.</answer>", "Hello."),
+        ("Cues: SECRET\nResponse: SECRET\n<answer>Hello.</answer> SECRET", "Hello."),
+        ("Cues: SECRET\nResponse: Hello.", ""),
+    ],
+)
+def test_an_agents_stages_are_hidden_from_partner_and_judge(serve, tmp_path, text, heard):
+    from tests.chat_server import judging
+
+    partner, judge = serve(), serve(judging(lambda *_: 0))
+    agents = [f"{serve(lambda request: text).model}?think=stages", partner.model]
+    sotopia_env.run("open", agents, tmp_path, episodes=1, max_turns=4, judge=judge.model)
+    turn = next(each for each in next(sotopia_env.export(tmp_path))["turns"] if each["agent"] == "agent_0")
+    assert turn["text"] == heard and "SECRET" in turn["info"]["reasoning"]
+    assert partner.requests and judge.requests and "SECRET" not in str(partner.requests + judge.requests)
