@@ -91,6 +91,8 @@ def _register() -> None:
     gymnasium.register("sotopia_env/Social-v0", "sotopia_env.envs.single:SingleAgentEnv")
     pettingzoo.register("aec", "sotopia_env/Social-v0", "sotopia_env.envs.make:env")
     pettingzoo.register("parallel", "sotopia_env/Social-v0", "sotopia_env.envs.make:parallel_env")
+    pettingzoo.register("aec", "sotopia_env/Referential-v0", "sotopia_env.referential:env")
+    pettingzoo.register("parallel", "sotopia_env/Referential-v0", "sotopia_env.referential:parallel_env")
 
 
 _register()

@@ -14,6 +14,7 @@ from sotopia_env.cli import (
     live,
     probe,
     questions,
+    refer,
     report,
     runs,
     scaffold,
@@ -72,6 +73,7 @@ for _command in (
     evaluation.evaluate,
     audit.audit,
     probe.probe,
+    refer.refer,
     cards.card,
     cards.compare,
     train.train,
@@ -81,6 +83,7 @@ for _command in (
     train_grpo.grpo,
     train_savoir.savoir,
     train_smsr.smsr,
+    refer.speaker,
     train_social_r1.social_r1,
     train_social_r1.content_reward,
 ):

@@ -10,6 +10,7 @@ from sotopia_env.training.sft import train_sft
 from sotopia_env.training.smsr.run import train_smsr
 from sotopia_env.training.social_r1.content import train_content_reward
 from sotopia_env.training.social_r1.run import train_social_r1
+from sotopia_env.training.speaker import train_speaker
 
 __all__ = [
     "RewardModel",
@@ -21,5 +22,6 @@ __all__ = [
     "train_sft",
     "train_smsr",
     "train_social_r1",
+    "train_speaker",
     "training_set",
 ]

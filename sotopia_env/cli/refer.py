@@ -1,0 +1,80 @@
+"""`sotopia-env refer` and `sotopia-env train speaker`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sotopia_env.cli import options
+from sotopia_env.cli.train import tuning
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+game = options.all_of(
+    click.option("--images", default="scenes", metavar="NAME_OR_PATH", help="scenes, or a folder with captions."),
+    click.option("--listener", default="exact", metavar="L", help="exact, clip:NAME, a vision model or py:FILE:ATTR."),
+    click.option("--method", help="Of a model that listens: likelihood (the default for hf:) or generation."),
+    click.option("--lineup", default=4, help="How many pictures the listener chooses from."),
+    click.option("--rounds", type=options.COUNT, help="The default is 100, or one for each image of a folder."),
+)
+
+
+@click.command()
+@click.option("--speaker", required=True, metavar="S", help="A vision model, py:FILE:ATTR or scripted:specific.")
+@click.option("--against", metavar="S", help="The win rate's rival, or none. The default is scripted:generic.")
+@game
+@click.option("--split", metavar="NAME", help="The default is test, or all for a folder that gives no splits.")
+@options.seed
+@options.out
+@options.running
+@options.as_json
+def refer(as_json: bool, **settings: Any) -> None:
+    """Measure how well a speaker's captions let a listener find a picture."""
+    from sotopia_env.referential import refer
+
+    with options.printing_aside():
+        summary = refer(**settings)
+    options.finish(summary, _draw_run, as_json)
+
+
+@click.command()
+@game
+@click.option("--split", default="test", help="Of the rounds. Choose settings on validation.")
+@click.option("--pairs", type=options.COUNT, help="Images to train on. The default is 64, or all of a folder's.")
+@click.option("--beta", default=0.1, help="Higher keeps the model nearer to its start.")
+@click.option("--caption-tokens", default=64, type=options.COUNT, help="The longest caption, before and after.")
+@tuning
+@options.as_json
+def speaker(as_json: bool, **settings: Any) -> None:
+    """DPO on specific against generic captions, with recall before and after. The same command resumes."""
+    from sotopia_env.training.speaker import train_speaker
+
+    with options.printing_aside():
+        results = train_speaker(**{name: value for name, value in settings.items() if value is not None})
+    closing = f"Listener: {results['listener']}. Split: {results['split']}. Model: hf:{results['training']['out']}"
+    options.finish(results, lambda found: _draw(found, closing), as_json, retry=False)
+
+
+def _draw_run(summary: Mapping[str, Any]) -> RenderableType:
+    from sotopia_env.display.summary import usage
+
+    settings, roles = summary["settings"], {"speaker": "Speaker", "against": "Rival", "listener": "Listener"}
+    return _draw(
+        summary,
+        *(f"{role}: {settings[key]['label']}" for key, role in roles.items() if settings[key]),
+        f"Split: {settings['images']['split']}. Rounds: {summary['rounds']:,}, with {summary['pending']:,} pending.",
+        f"Usage: {usage(summary['usage'])}",
+        *(f"{count:,} x {error}" for error, count in summary["errors"].items()),
+    )
+
+
+def _draw(summary: Mapping[str, Any], *lines: str) -> RenderableType:
+    from rich.console import Group
+
+    from sotopia_env.display.card import draw_table
+    from sotopia_env.display.transcript import plain
+
+    return Group(*map(draw_table, summary["tables"].values()), *map(plain, lines))

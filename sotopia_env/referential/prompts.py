@@ -1,0 +1,78 @@
+"""The two roles as a model sees them, and the ranking that a listener's reply gives."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from string import ascii_uppercase as LETTERS
+from typing import Any
+
+from sotopia_env.agents.case import Case
+from sotopia_env.core.errors import InputError
+from sotopia_env.core.transcript import quote
+from sotopia_env.models.types import Message
+from sotopia_env.questions.asking import read_choice
+
+# A run records these texts, and is not resumed under others.
+SYSTEM = "You play a picture game."
+SPEAK = "Describe this picture in one sentence, so that a listener can tell it from very similar pictures."
+LISTEN = "Rank all the pictures by how well they fit the caption. Reply with their letters alone, best first."
+CAPTION_TOKENS = 64
+
+_MARKER = re.compile(r"\b(?:ranking|order|answer)[*_]*(?: is\b:?|\s*:)|<answer>", re.IGNORECASE)
+_DRESSING = re.compile(r"</answer>|\b(?:pictures?|images?|then|and|\d+(?:st|nd|rd|th)?)\b|[^\w=?/]|_", re.IGNORECASE)
+
+
+def speaker_case(image: str, seed: int = 0) -> Case:
+    chat = _chat([_shown(image), _said(SPEAK)])
+    return Case(chat, seed, lambda reply: reply.strip().casefold() or None, 0.0, max_tokens=CAPTION_TOKENS)
+
+
+def listener_case(caption: str, images: Sequence[str], seed: int = 0) -> Case:
+    size, parts = len(images), []
+    if size > len(LETTERS):
+        raise InputError(f"a model ranks at most {len(LETTERS)} pictures in a reply. Give a smaller lineup.")
+    for letter, image in zip(LETTERS, images, strict=False):
+        parts += [_said(f"Picture {letter}:"), _shown(image)]
+    any_letter = f"[A-{LETTERS[size - 1]}]"
+    return Case(
+        _chat([*parts, _said(f"Caption: {quote(caption)}")]),
+        seed,
+        partial(read_ranking, size=size),
+        0.0,
+        LISTEN,
+        pattern=f"{any_letter}(, {any_letter}){{{size - 1}}}",
+        max_tokens=3 * size + 1,
+    )
+
+
+def read_ranking(reply: str, size: int) -> tuple[int, ...] | None:
+    """Indices, best first, of as many pictures as the reply ranks. None if it ranks none, or leaves doubt."""
+    letters, stated = tuple(LETTERS[:size]), _MARKER.split(reply)[-1]
+    # All that it states, or else each line that is nothing but letters.
+    lists = {whole} if (whole := _letters(stated)) else set(filter(None, map(_letters, stated.splitlines())))
+    if not lists:
+        if len({*re.findall(r"\b[B-HJ-Z]\b|\bA\b(?! [a-z])|(?<=[Pp]icture )[AI]\b", stated)}) > 1:
+            return None  # Prose about several pictures may name them in any order.
+        choice = read_choice(reply, [f"Picture {letter}" for letter in letters])
+        return None if choice is None else (choice,)
+    named = lists.pop()
+    return None if lists or not set(named) <= set(letters) else tuple(map(letters.index, dict.fromkeys(named)))
+
+
+def _letters(text: str) -> tuple[str, ...]:
+    if "<" in text.replace("</answer>", ""):  # "A < B" may mean either order.
+        return ()
+    words = _DRESSING.sub(" ", text).upper().split()
+    return tuple(words) if all(len(word) == 1 for word in words) else ()
+
+
+def _chat(parts: list[dict[str, Any]]) -> list[Message]:
+    return [{"role": "system", "content": SYSTEM}, {"role": "user", "content": parts}]
+
+
+def _said(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _shown(image: str) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": image}}
