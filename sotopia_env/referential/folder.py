@@ -28,7 +28,7 @@ COLUMNS = {
 """Each with the names that it may have."""
 _MEANINGS = {name: column for column, names in COLUMNS.items() for name in names}
 _LISTING = re.compile(r"(captions|metadata)\.(csv|tsv|txt|json|jsonl|ya?ml)", re.IGNORECASE)
-_DOCUMENT = re.compile(r"(\s*(#.*|---) *\n)*+\s*(//|/\*|[\[{]|- +[{\w])")
+_DOCUMENT = re.compile(r"(\s*(#.*|---) *\n)*+\s*(//|/\*|\{|\[\s*[\]{]|- +[{\w])")
 _TENTHS = (*["train"] * 8, "validation", "test")
 
 

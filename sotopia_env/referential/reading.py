@@ -170,8 +170,10 @@ class _Sentence:
         self._point_at(mention)
 
     def _refer_back(self) -> None:
-        if self.reading.mentions and (not self.last or self.relation):
-            self._point_at(self.reading.mentions[-1])
+        """In "a square, with a circle below it" the pronoun cannot be the circle."""
+        subject = self.relation and self.relation.subject
+        if earlier := next((each for each in reversed(self.reading.mentions) if each is not subject), None):
+            self._point_at(earlier)
 
     def _relate(self, words: str, subject: Mention | None) -> None:
         self.relation = Relation(*_RELATIONS[words], subject, denied=self.denying)

@@ -1,0 +1,94 @@
+import json
+import re
+
+import pytest
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.games.scenes import Scene
+from sotopia_env.referential import read_plays, refer
+from tests.chat_server import Status
+from tests.pictures import shapes_in
+
+
+def described(request):
+    """What is in the request's pictures, from their pixels alone."""
+    parts = request["messages"][-1]["content"]
+    return [Scene(shapes_in(part["image_url"]["url"])).describe() for part in parts if part["type"] == "image_url"]
+
+
+def means(summary):
+    return [each["mean"] for each in summary["recall"].values()]
+
+
+def test_a_speaker_that_sees_beats_the_generic_captions(serve, cli, tmp_path):
+    server = serve(lambda request: "<think>A black cross?</think>" + described(request)[0])
+    command = ("refer", "--speaker", server.model, "--out", tmp_path, "--no-progress")
+    summary = json.loads(cli(*command, "--rounds", 5, "--json").stdout)
+    assert means(summary) == [1, 1, 1] and summary["win_rate"]["mean"] == 1
+    assert [cell["mean"] for cell in summary["tables"]["recall"]["rows"]["rival"].values()] == [0.25, 0.5, 0.75]
+    assert summary["settings"]["images"]["split"] == "test"
+    assert "7 won, 0 drawn and 0 lost" in " ".join(cli(*command, "--rounds", 7).stdout.split())
+    assert len(server.requests) == 7, "more rounds extend the run"
+    assert all(play.caption == play.lineup[play.target] for play in read_plays(tmp_path))
+    assert "images.lineup was 4 and is now 5" in cli(*command, "--lineup", 5, exits=2).stderr
+
+
+def test_a_model_listens_and_only_its_failures_are_tried_again(serve, tmp_path):
+    faults = [Status(400), "I cannot tell."]
+
+    def listen(request):
+        caption = re.search(r'Caption: "(.*)"', request["messages"][-1]["content"][-1]["text"])[1]
+        right = "ABCD"[described(request).index(caption)]
+        return faults.pop() if faults else f"{'B' if right == 'A' else 'A'}, {right}"
+
+    speaker, listener = serve(lambda request: described(request)[0]), serve(listen)
+    settings = {"listener": listener.model, "against": "none", "rounds": 5}
+    first = refer(speaker.model, tmp_path, **settings)
+    assert (first["ranked"], first["unparsed"], first["failed"], len(first["errors"])) == (3, 1, 1, 1)
+    assert means(first) == [0, 0.75, 0.75] and first["win_rate"] is None
+    second = refer(speaker.model, tmp_path, **settings)
+    assert means(second) == pytest.approx([0, 0.8, 0.8]) and not second["errors"]
+    assert (len(speaker.requests), len(listener.requests)) == (5, 6)
+
+
+def test_an_empty_caption_is_worth_chance(serve, tmp_path):
+    listener = serve(lambda request: "A, B, C, D")
+    summary = refer(serve(lambda request: None).model, tmp_path, listener=listener.model, against="none", rounds=3)
+    assert means(summary) == [0.25, 0.5, 0.75] and not listener.requests
+    assert summary["tables"]["rounds"]["rows"]["speaker"]["empty"] == 3
+
+
+def test_own_policies_on_a_folder(album, tmp_path):
+    (file := tmp_path / "mine.py").write_text("def speak(observation):\n    return observation['images'][0][-40:]\n")
+
+    async def listen(observation):
+        return {"scores": [image.endswith(observation["caption"]) for image in observation["images"]]}
+
+    summary = refer(f"py:{file}:speak", tmp_path / "run", listener=listen, images=album(), against="scripted:specific")
+    assert (summary["rounds"], means(summary), summary["win_rate"]["mean"]) == (8, [1, 1, 1], 1)
+
+
+@pytest.mark.parametrize(("listen", "error"), [(lambda _: 1 / 0, "ZeroDivisionError"), (lambda _: 9, "from 0 to 3")])
+def test_a_broken_policy_fails_its_rounds_and_scores_nothing(tmp_path, listen, error):
+    summary = refer("scripted:specific", tmp_path, listener=listen, rounds=2)
+    assert summary["failed"] == 2 and means(summary) == [None] * 3 and error in next(iter(summary["errors"]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"speaker": "exact"}, "cannot caption"),
+        ({"speaker": "scripted:conceder"}, "cannot take this role"),
+        ({"listener": "exakt"}, "Give exact, clip:NAME"),
+        ({"method": "likelihood"}, "is for a vision-language model"),
+        ({"listener": "hf:some/model?think=steps"}, "no scaffold, thinking or votes"),
+        ({"rounds": 0}, "rounds is 0"),
+        ({"images": None}, "generated scenes only"),
+        ({"images": None, "against": "scripted:generic"}, "column named generic"),
+    ],
+)
+def test_wrong_settings_start_nothing(album, tmp_path, settings, message):
+    settings = {"speaker": "scripted:specific"} | settings | ({"images": album()} if "images" in settings else {})
+    with pytest.raises(InputError, match=message):
+        refer(out=tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
