@@ -44,6 +44,7 @@ def smsr(judges: tuple[str, ...], dimensions: str | None, samples: int, **settin
 
 @click.command()
 @click.option("--questions", default="tom-hard", metavar="NAME", help="A generator with splits, or '' for none.")
+@click.option("--train-questions", metavar="NAME", help="What the student learns from. The default is --questions.")
 @click.option("--scenario", default="bargain", metavar="GAME", help="Or '' for none.")
 @click.option("--split", default="test", help="Of the exams. Choose settings on validation.")
 @click.option("--items", default=420, type=options.COUNT, help="Questions in the exam.")

@@ -93,3 +93,10 @@ def test_the_command_counts_shows_and_writes(cli, tmp_path):
     assert "  A. B\n* B. A\n" in shown and "Limit: It is [small]." in shown
     assert cli("questions", copy, "--write", "-").stdout == copy.read_text(encoding="utf-8")
     assert "Choose from: en, zh" in cli("questions", source, "--language", "fr", exits=2).stderr
+
+
+def test_a_generator_gives_only_the_kinds_asked_for():
+    chosen = load_questions("tom-hard?kinds=taste,witness&variants=original", items=12)
+    assert len(chosen) == 12 and {each.tags["kind"] for each in chosen} == {"taste", "witness"}
+    with pytest.raises(InputError, match="unknown kind"):
+        load_questions("tom-hard?kinds=taste&abilities=belief")

@@ -1,5 +1,6 @@
 """Settings and a seed become a set of families, with the abilities in rotation."""
 
+import itertools
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -47,6 +48,7 @@ class Settings:
     max_order: int = belief.HIGHEST_ORDER
     variants: str = ",".join(VARIANTS)
     options: int = CANDIDATES
+    kinds: str | None = None
 
     def __post_init__(self) -> None:
         for name, low, high in (("max_order", 1, belief.HIGHEST_ORDER), ("options", 2, CANDIDATES)):
@@ -68,9 +70,14 @@ def generate(
     count = DEFAULT_FAMILIES if items is None else math.ceil(items / len(variants))
     families = (
         _family(abilities[index % len(abilities)], index // len(abilities), chosen, split, language, seed)
-        for index in range(count)
+        for index in itertools.count()
     )
-    return Questions(NAME, tuple(each for family in families for each in family.questions(variants)), CLAIM, LIMITS)
+    if chosen.kinds is not None:
+        usable = [scene for name in abilities for scene in ABILITIES[name] if scene.lowest_order <= chosen.max_order]
+        kinds = _subset("kind", chosen.kinds, [scene.kind for scene in usable])
+        families = (family for family in families if family.scene.kind in kinds)
+    made = tuple(each for family in itertools.islice(families, count) for each in family.questions(variants))
+    return Questions(NAME, made, CLAIM, LIMITS)
 
 
 def _family(ability: str, number: int, settings: Settings, split: str, language: str, seed: int) -> Family:

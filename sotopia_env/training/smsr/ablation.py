@@ -29,6 +29,7 @@ def ablate(
     out: Folder,
     *,
     questions: str | None = "tom-hard",
+    train_questions: str | None = None,
     scenario: str | None = "bargain",
     split: str = "test",
     items: int = 420,
@@ -42,13 +43,14 @@ def ablate(
     """Train a student on each subject's train split, then examine every condition on `split`. The call resumes.
 
     `items` and `episodes` are the exams' sizes. In the game, the scaffold plays `practice` episodes for its traces,
-    and a third as many for the pool and for the failures. `options` are those of `train_smsr`.
+    and a third as many for the pool and for the failures. The student learns from `train_questions`, if they are not
+    `questions`. `options` are those of `train_smsr`.
     """
     if not (questions or scenario):
         raise InputError("there is nothing to examine. Give questions, a scenario or both.")
     folder, work = Path(out).expanduser(), dict[str, tuple[Refinement, Callable[[Refinement], Table]]]()
     if questions:
-        student = Refinement(model, folder / "questions", questions=questions, **options)
+        student = Refinement(model, folder / "questions", questions=train_questions or questions, **options)
         work["questions"] = (
             student,
             partial(_on_questions, Quiz(student.stages, questions, split, items, **student.running)),

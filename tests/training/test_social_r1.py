@@ -1,0 +1,27 @@
+import json
+
+import pytest
+
+from tests.tiny_model import make_tiny_model
+
+pytest.importorskip("trl")
+SMALL = ("--lora", 2, "--precision", "float32", "--json", "--questions", "tom-hard?variants=original&abilities=desire")
+
+
+def test_the_recipe_logs_each_part_and_examines_every_model(cli, tmp_path, monkeypatch):
+    from sotopia_env.agents.thinking import THINKING
+
+    monkeypatch.setitem(THINKING, "stages", THINKING["stages"]._replace(length=6))
+    monkeypatch.setattr("sotopia_env.training.social_r1.content.HELD_OUT", 4)
+    common = (*SMALL, "--model", make_tiny_model(tmp_path / "tiny"), "--items", 4, "--max-steps", 2)
+    measured = json.loads(cli("train", "content-reward", *common, "--out", tmp_path / "content").stdout)["validation"]
+    assert measured["accuracy"]["n"] == measured["length_only"]["n"] == 3 * measured["wrong goal"]["n"] == 12
+
+    sizes = ("--group", 2, "--groups", 1, "--grpo-steps", 2, "--max-tokens", 6, "--exam", 2, "--drop", "format")
+    command = ("train", "social-r1", *common, *sizes, "--content", tmp_path / "content", "--out", tmp_path / "r1")
+    rows = json.loads(cli(*command).stdout)["table"]["rows"]
+    assert list(rows) == ["base, by likelihood", "base", "warm start", "outcome only", "full reward"]
+    assert rows["full reward"]["over outcome only"]["n"] == 2
+    first, second = (step for step in json.loads((tmp_path / "r1/grpo/history.json").read_text()) if "loss" in step)
+    assert (first["parts/tau"], second["parts/tau"], first["parts/format"]) == (0.2, 1, 0)
+    assert "drop" in cli(*command, "--drop", "length", exits=2).stderr
