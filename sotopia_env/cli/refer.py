@@ -43,8 +43,8 @@ def refer(as_json: bool, **settings: Any) -> None:
 @click.command()
 @game
 @click.option("--split", default="test", help="Of the rounds. Choose settings on validation.")
-@click.option("--pairs", type=options.COUNT, help="Images to train on. The default is 64, or all of a folder's.")
-@click.option("--beta", default=0.1, help="Higher keeps the model nearer to its start.")
+@click.option("--pairs", type=options.COUNT, help="Images to train on. The default is 96, or all of a folder's.")
+@click.option("--beta", default=0.02, help="Higher keeps the model nearer to its start.")
 @click.option("--caption-tokens", default=64, type=options.COUNT, help="The longest caption, before and after.")
 @tuning
 @options.as_json

@@ -13,7 +13,7 @@ from typing import Any
 from sotopia_env.core.errors import InputError, ModelError, require, unknown
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.games.scenes import SPLITS
-from sotopia_env.inputs.documents import Node, parse_document
+from sotopia_env.inputs.documents import Node, parse_document, spelling
 from sotopia_env.inputs.tables import parse_table, read_sheet
 from sotopia_env.referential.types import ALL, Picture, Round
 from sotopia_env.scenarios.images import read_images
@@ -157,7 +157,8 @@ def _entry(row: Node) -> Entry:
     content = digest(_checked_image(file))
     name = content if texts["image"].lower().startswith("data:") else texts["image"]
     split = cells["split"].choice("split", SPLITS) if "split" in cells else None
-    return Entry(name, file, content, texts["caption"], texts.get("generic"), texts.get("group", "").casefold(), split)
+    group = spelling(texts.get("group", "").rstrip("."))
+    return Entry(name, file, content, texts["caption"], texts.get("generic"), group, split)
 
 
 def _checked_image(file: Node) -> str:

@@ -13,8 +13,8 @@ from sotopia_env.models.types import Message
 from sotopia_env.questions.asking import read_choice
 
 # A run records these texts, and is not resumed under others.
-SYSTEM = "You play a picture game."
-SPEAK = "Describe this picture in one sentence, so that a listener can tell it from very similar pictures."
+SYSTEM = "You are a helpful assistant."  # Told of a game, a small model describes that and not the image.
+SPEAK = "Describe this image in one sentence, precisely enough to tell it from similar ones."
 LISTEN = "Rank all the pictures by how well they fit the caption. Reply with their letters alone, best first."
 CAPTION_TOKENS = 64
 

@@ -62,6 +62,7 @@ _NOISE = re.compile(
     rf"\b(?:(?:(?:{_COLOUR}|square|rectangular|colou?r(?:ed)?) ){{1,3}}{_CANVAS}"
     rf"|{_CANVAS}(?: colou?r)?(?: of the {_CANVAS})? (?:is|in) (?:\w+ )?{_COLOUR}"
     r"|right(?= (?:angled?|triangle|in the|above|below|next)\b)|there(?:'s| is| are)|hand|one (?=of\b)"
+    r"|(?<!\ba )plus(?= an? )"
     r"|solid|bright|dark|light|filled|colou?r(?:ed)?|sized|equilateral|geometric|different)\b"
 )
 _TOKEN = re.compile(
@@ -106,8 +107,8 @@ class Reading:
 
 
 def read_caption(caption: str) -> Reading:
-    text = re.sub(r"[^\w.!?;,:'\n]+|_", " ", caption.lower().replace("’", "'").replace("n't", " not"))
-    reading = Reading()
+    text = caption.lower().replace("’", "'").replace("n't", " not").replace("+", " cross ")
+    text, reading = re.sub(r"[^\w.!?;,:'\n]+|_", " ", text), Reading()
     for sentence in _SENTENCES.split(re.sub(" +", " ", _NOISE.sub("", text))):
         _Sentence(reading).read(sentence)
     return reading

@@ -23,7 +23,9 @@ from sotopia_env.training.tuning import Base, Tuning
 
 RESULTS = "results.json"
 HELD_OUT = ("validation", "test")
-PAIRS = 64
+PAIRS = 96
+BETA = 0.02
+"""Lower than is usual. Two captions this unlike are soon told apart, and then DPO has nothing more to teach."""
 BEFORE, AFTER = "before DPO", "after DPO"
 
 
@@ -33,7 +35,7 @@ def train_speaker(
     *,
     images: Source = "scenes",
     pairs: int | None = None,
-    beta: float = 0.1,
+    beta: float = BETA,
     listener: PlayerLike = EXACT,
     method: str | None = None,
     split: str = "test",

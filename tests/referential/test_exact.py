@@ -50,11 +50,11 @@ def best(caption):
         ("There is a square, with a circle beneath it.", "moved"),
         ("The circle is not above the square.", "moved"),
         ("A circle on the right of the image.", "moved"),
-        ("A red square. A red square. A red square. A red square. A small red circle at the top left.", None),
+        ("A red square. " * 5 + "A red circle, and a blue square.", "first larger moved"),
     ],
 )
 def test_free_english(caption, wanted):
-    assert best(caption) == (wanted or best("A red square. A small red circle at the top left."))
+    assert best(caption) == wanted
 
 
 @pytest.mark.parametrize(
@@ -79,3 +79,8 @@ def test_a_caption_that_claims_nothing_ties_every_scene(caption):
 )
 def test_places(phrase, place):
     assert [each.features for each in read_caption(f"A plus sign {phrase}.").mentions] == [{"kind": "cross"} | place]
+
+
+def test_plus_is_a_shape_or_a_conjunction():
+    mentions = read_caption('A red "+" sign plus a dot').mentions
+    assert [each.features for each in mentions] == [{"colour": "red", "kind": "cross"}, {"kind": "circle"}]
