@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", DO_NOT_TRACK="1")
+if (
+    "PYTEST_XDIST_WORKER" in os.environ
+):  # Two torch processes that each want every core slow each other many times over.
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

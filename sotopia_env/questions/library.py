@@ -24,6 +24,7 @@ Source = str | os.PathLike[str] | Iterable[Question]
 GENERATORS = {
     "tom-hard": "sotopia_env.questions.tom_hard:generate",
     "scenes": "sotopia_env.questions.scenes:generate",
+    "general": "sotopia_env.questions.general:generate",
 }
 
 

@@ -2,6 +2,7 @@
 
 from sotopia_env.training.dpo import train_dpo
 from sotopia_env.training.grpo import train_grpo
+from sotopia_env.training.pragmatics import train_pragmatics
 from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.savoir.stages import train_savoir
 from sotopia_env.training.scorer import RewardModel
@@ -17,6 +18,7 @@ __all__ = [
     "train_content_reward",
     "train_dpo",
     "train_grpo",
+    "train_pragmatics",
     "train_reward_model",
     "train_savoir",
     "train_sft",

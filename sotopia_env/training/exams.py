@@ -1,7 +1,7 @@
 """Several models on one held-out exam, and the table of their paired differences."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -10,9 +10,9 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.display.card import Cell, Table
 from sotopia_env.questions.card import chance
 from sotopia_env.questions.evaluation import GENERATION, evaluate
-from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.library import is_generated, load_questions
 from sotopia_env.questions.records import read_answers
-from sotopia_env.questions.types import HELD_OUT, Questions
+from sotopia_env.questions.types import Question, Questions
 from sotopia_env.stats.means import Estimate, clustered_mean
 from sotopia_env.training.stages import Stages, Summary
 
@@ -35,24 +35,36 @@ class Showing:
         tokens = sum(each["prompt_tokens"] + each["completion_tokens"] for each in used)
         return cls(values, sum(each["calls"] for each in used) / decisions, tokens / decisions, more)
 
+    @property
+    def score(self) -> Estimate:
+        return clustered_mean((key[0], value) for key, value in self.values.items())
+
+    def over(self, other: Values) -> Estimate | None:
+        paired = ((key[0], float(value - other[key])) for key, value in self.values.items())
+        return None if other is self.values else clustered_mean(paired)
+
 
 class Quiz:
     """An exam of questions. It is loaded at once, so that a wrong name fails before any training."""
 
     def __init__(self, stages: Stages, questions: Any, split: str | None, items: int | None, **running: Any) -> None:
+        split = split or ("test" if is_generated(questions) else None)
         self._stages, self._source, self._split = stages, questions, split
         self._settings = {"split": split, "items": items, **running}
         self.questions: Questions = load_questions(
             questions, split=split, items=items, language=running.get("language")
         )
-        if not all(each.evaluation_only or each.tags.get("split") in HELD_OUT for each in self.questions):
-            raise InputError("training may use the exam's questions. Examine on a validation or test split.")
         self.chances: Values = {(each.cluster, each.id): chance(each) for each in self.questions}
 
     @property
     def title(self) -> str:
         guess = fmean(self.chances.values())
         return f"Accuracy on {len(self.chances)} items of {self.questions.name}; chance is {guess:.3f}"
+
+    def require_unseen(self, learned: Iterable[Question]) -> None:
+        seen = {(each.story_id, each.question) for each in learned}
+        if met := [each.id for each in self.questions if (each.story_id, each.question) in seen]:
+            raise InputError(f"training uses {len(met)} of the exam's questions, such as {met[0]!r}. Hold them out.")
 
     def sit(self, name: str, agent: str, method: str = GENERATION) -> Showing:
         stage = exam_stage(self._split, name)
@@ -77,15 +89,10 @@ def exam_stage(split: str | None, name: str) -> str:
 
 def paired_table(title: str, shown: Mapping[str, Showing], others: Mapping[str, Values]) -> Table:
     """A row for each of `shown`, with its gain over each of `others`."""
-
-    def gain(values: Values, other: Values) -> Estimate | None:
-        paired = ((key[0], float(value - other[key])) for key, value in values.items())
-        return None if values is other else clustered_mean(paired)
-
     rows: dict[str, dict[str, Cell]] = {
         name: {
-            "score": clustered_mean((key[0], value) for key, value in each.values.items()),
-            **{f"over {other}": gain(each.values, values) for other, values in others.items()},
+            "score": each.score,
+            **{f"over {other}": each.over(values) for other, values in others.items()},
             **each.more,
             "calls": each.calls,
             "tokens": round(each.tokens),

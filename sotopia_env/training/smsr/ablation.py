@@ -12,6 +12,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.questions.evaluation import LIKELIHOOD
+from sotopia_env.questions.library import load_trainable
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import Folder, cluster_of, read_episodes
 from sotopia_env.scenarios.library import load_scenarios
@@ -51,10 +52,11 @@ def ablate(
     folder, work = Path(out).expanduser(), dict[str, tuple[Refinement, Callable[[Refinement], Table]]]()
     if questions:
         student = Refinement(model, folder / "questions", questions=train_questions or questions, **options)
-        work["questions"] = (
-            student,
-            partial(_on_questions, Quiz(student.stages, questions, split, items, **student.running)),
-        )
+        quiz = Quiz(student.stages, questions, split, items, **student.running)
+        if split == "train":
+            raise InputError("the student learns from the train split. Examine it on validation or test.")
+        quiz.require_unseen(load_trainable(train_questions or questions))
+        work["questions"] = student, partial(_on_questions, quiz)
     if scenario:
         if load_scenarios(scenario, split)[0].game is None:
             raise InputError(

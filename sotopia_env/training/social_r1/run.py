@@ -90,6 +90,8 @@ def train_social_r1(
         if exam
         else None
     )
+    if quiz:
+        quiz.require_unseen([*drills.questions, *asked("warm")])
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
     if warm_start:
         data = _warm_set(asked("warm"))

@@ -1,0 +1,99 @@
+"""Preference tuning for pragmatics: SFT beside DPO on gold-against-distractor pairs, with a sweep of tuned layers."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from sotopia_env.display.card import Cell, Table
+from sotopia_env.inputs.spec import with_settings
+from sotopia_env.models.model import load_model
+from sotopia_env.questions.evaluation import LIKELIHOOD, OPEN, evaluate
+from sotopia_env.questions.library import Source, load_trainable
+from sotopia_env.runs.records import Folder
+from sotopia_env.training.dpo import train_dpo
+from sotopia_env.training.exams import Quiz, exam_stage
+from sotopia_env.training.sft import train_sft
+from sotopia_env.training.stages import Stages, Summary
+from sotopia_env.training.tuning import Base, Tuning, cannot_load, require_training
+
+RESULTS = "results.json"
+QUESTIONS = "tom-hard?abilities=nonliteral"
+BASE, SFT, DPO = "base", "SFT", "DPO"
+
+
+def train_pragmatics(
+    model: Folder,
+    out: Folder,
+    *,
+    questions: Source = QUESTIONS,
+    language: str | None = None,
+    items: int | None = None,
+    exam_questions: Source | None = None,
+    split: str | None = None,
+    exam: int = 252,
+    judge: str | None = None,
+    rated: int = 56,
+    general: Source = "general",
+    sweep: Sequence[str] | None = None,
+    beta: float = 0.1,
+    dtype: str | None = None,
+    **options: Any,
+) -> Summary:
+    """Train `model` by SFT, by DPO, and by DPO on each range of layers in `sweep`, and examine all. The call resumes.
+
+    The sweep is by default the model's thirds. The exam is `exam` items of `exam_questions`, by default the test split
+    of `questions`. With a `judge`, `rated` of them are also answered freely. `options` are the fields of `Tuning`.
+    """
+    base, tuning = Base.of(model), Tuning.of(options)
+    asked = load_trainable(questions, language=language, items=items, seed=tuning.seed)
+    stages = Stages(Path(out).expanduser().resolve(), tuning.progress)
+    running: dict[str, Any] = {"concurrency": 32, "progress": tuning.progress}
+    source, split = (questions, split or "test") if exam_questions is None else (exam_questions, split)
+    quiz = Quiz(stages, source, split, exam, language=language, **running)
+    check = Quiz(Stages(stages.out / "general", tuning.progress), general, None, None, **running)
+    for each in (quiz, check):
+        each.require_unseen(asked)
+    if judge:
+        load_model(judge)
+    trainers = {SFT: partial(train_sft, **options), DPO: partial(train_dpo, beta=beta, **options)}
+    for layers in sweep or _thirds(base):
+        Tuning(layers=layers)
+        trainers[f"{DPO}, layers {layers}"] = partial(trainers[DPO], layers=layers)
+    agents, training = {BASE: with_settings(f"hf:{base.source}", revision=base.revision, dtype=dtype, label=BASE)}, {}
+    for name, trainer in trainers.items():
+        stage = exam_stage(None, name).rpartition("/")[2]
+        training[name] = stages.do(stage, partial(trainer, asked, model))
+        agents[name] = with_settings(f"hf:{stages.out / stage}", dtype=dtype, label=name)
+
+    social = {name: quiz.sit(name, agent, LIKELIHOOD) for name, agent in agents.items()}
+    plain = {name: check.sit(name, agent, LIKELIHOOD) for name, agent in agents.items()}
+    rows: dict[str, dict[str, Cell]] = {}
+    for name, agent in agents.items():
+        row = rows[name] = {"accuracy": social[name].score}
+        row |= {f"over {other}": social[name].over(social[other].values) for other in (BASE, SFT)}
+        if judge:
+            freely = partial(evaluate, source, agent, method=OPEN, judge=judge, split=split, items=rated)
+            summary = stages.do(exam_stage(split, f"{name} open"), partial(freely, language=language, **running))
+            figures = summary["card"]["tables"]["open"]["rows"]
+            row |= {measure: figures[measure]["value"] for measure in ("RS", "LNRS")}
+        row |= {"general": plain[name].score, "its change": plain[name].over(plain[BASE].values)}
+    note = "By likelihood, with clustered 95% intervals. Differences are paired."
+    table = Table(title=quiz.title, note=note if judge else f"{note} LNRS needs a --judge.", rows=rows)
+    results = {"model": f"hf:{stages.out / 'dpo'}", "table": table}
+    whole = results | {"training": training, "seconds": stages.seconds}
+    (stages.out / RESULTS).write_text(json.dumps(whole, indent=1), encoding="utf-8")
+    return results
+
+
+def _thirds(base: Base) -> list[str]:
+    require_training()
+    from transformers import AutoConfig
+
+    try:
+        count = AutoConfig.from_pretrained(base.source, revision=base.revision).get_text_config().num_hidden_layers
+    except Exception as error:  # transformers and the hub raise a dozen unrelated types.
+        raise cannot_load(base, error) from error
+    return [f"{start}-{end - 1}" for start, end in pairwise(count * third // 3 for third in range(4)) if end > start]
