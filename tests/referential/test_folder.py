@@ -26,7 +26,9 @@ def test_each_image_is_the_target_once_among_its_group(album):
 
 def test_a_group_that_cannot_fill_a_lineup_is_left_out_with_a_warning(album):
     with pytest.warns(UserWarning, match="2 image.* left out.*'cats'"):
-        images = load_images(album(6, group=lambda index: ["cats", "cats", "Dogs", "dogs.", "ｄｏｇｓ", "dogs"][index]), None)
+        images = load_images(
+            album(6, group=lambda index: ["cats", "cats", "Dogs", "dogs.", "ｄｏｇｓ", "dogs"][index]), None
+        )
     assert names(images) == {"2.png", "3.png", "4.png", "5.png"}
 
 

@@ -32,7 +32,7 @@ def test_a_listener_with_no_caption_is_at_chance(monkeypatch):
         hits[drawn.target] += 1
         hits["most typical"] += drawn.target == neighbours.index(max(neighbours))
         hits["least typical"] += drawn.target == neighbours.index(min(neighbours))
-    # 200 each, with a standard deviation of 12. A target that is the first scene is the most typical in over 350.
+    # 200 each, with a standard deviation of 12. A target that is the first scene is the most typical in about 330.
     assert len(hits) == 6 and all(160 < count < 240 for count in hits.values()), hits
 
 
