@@ -29,6 +29,7 @@ refining = options.all_of(
 
 @click.command()
 @click.option("--questions", metavar="NAME_OR_PATH", help="tom-hard, a file or a folder.")
+@click.option("--check-questions", metavar="NAME_OR_PATH", help="Where to find failures. The default is --questions.")
 @click.option("--language", help="Only the questions in this language, such as en or zh.")
 @click.option("--scenario", metavar="S", help="Learn to play this, in place of answering questions.")
 @options.split
@@ -44,7 +45,7 @@ def smsr(judges: tuple[str, ...], dimensions: str | None, samples: int, **settin
 
 @click.command()
 @click.option("--questions", default="tom-hard", metavar="NAME", help="A generator with splits, or '' for none.")
-@click.option("--train-questions", metavar="NAME", help="What the student learns from. The default is --questions.")
+@click.option("--train-questions", metavar="NAME", help="What stage 1 learns from. The default is --questions.")
 @click.option("--scenario", default="bargain", metavar="GAME", help="Or '' for none.")
 @click.option("--split", default="test", help="Of the exams. Choose settings on validation.")
 @click.option("--items", default=420, type=options.COUNT, help="Questions in the exam.")

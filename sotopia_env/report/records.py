@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sotopia_env.cards.runs import QUESTIONS, kind_of
 from sotopia_env.questions.records import ANSWER
 from sotopia_env.runs import records
 from sotopia_env.runs.records import Folder
@@ -11,7 +12,5 @@ from sotopia_env.runs.store import Store
 
 def export(folder: Folder) -> Iterator[dict[str, Any]]:
     """A run's episodes, or its answers each with its whole question, in order."""
-    # A run holds only one of the two.
-    yield from records.export(folder)
     with Store(folder) as store:
-        yield from store.results(ANSWER)
+        yield from store.results(ANSWER) if kind_of(store) == QUESTIONS else records.export(folder)

@@ -64,10 +64,16 @@ def test_a_wrong_request_is_named(source, selection, message):
 
 
 def test_a_generator_gets_its_settings_and_the_selection(monkeypatch):
-    monkeypatch.setitem(sys.modules, "riddles", SimpleNamespace(generate=lambda settings, **rest: (settings, rest)))
+    given = []
+
+    def generate(settings, **rest):
+        given.append((settings, rest))
+        return Questions("riddles", tuple(ITEMS))
+
+    monkeypatch.setitem(sys.modules, "riddles", SimpleNamespace(generate=generate))
     monkeypatch.setitem(library.GENERATORS, "riddles", "riddles:generate")
-    given = load_questions("Riddles?order=2", split="test", items=5, seed=1)
-    assert given == ({"order": "2"}, {"split": "test", "language": None, "items": 5, "seed": 1})
+    assert len(load_questions("Riddles?order=2", split="test", items=5, seed=1)) == len(ITEMS)
+    assert given == [({"order": "2"}, {"split": "test", "language": None, "items": 5, "seed": 1})]
 
 
 def test_a_written_set_reads_back_unchanged(tmp_path):

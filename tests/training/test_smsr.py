@@ -17,7 +17,7 @@ def tiny(tmp_path_factory):
     return make_tiny_model(tmp_path_factory.mktemp("tiny"))
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def short_replies(monkeypatch):
     """A random model never stops by itself."""
     from sotopia_env.agents import case, thinking
@@ -31,6 +31,7 @@ def short_replies(monkeypatch):
     )
 
 
+@pytest.mark.usefixtures("short_replies")
 def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_strategies(tiny, serve, cli, tmp_path):
     sizes = {"items": 2, "episodes": 2, "practice": 8, "max-turns": 3, "lessons": 2, "cases": 4, "tries": 6}
     sizes |= {"thought": 20, "group": 3, "grpo-steps": 1, "max-steps": 1, "lora": 2, "precision": "float32"}

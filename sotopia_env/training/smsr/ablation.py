@@ -44,14 +44,16 @@ def ablate(
     """Train a student on each subject's train split, then examine every condition on `split`. The call resumes.
 
     `items` and `episodes` are the exams' sizes. In the game, the scaffold plays `practice` episodes for its traces,
-    and a third as many for the pool and for the failures. The student learns from `train_questions`, if they are not
+    and a third as many for the pool and for the failures. Stage 1 learns from `train_questions`, if they are not
     `questions`. `options` are those of `train_smsr`.
     """
     if not (questions or scenario):
         raise InputError("there is nothing to examine. Give questions, a scenario or both.")
     folder, work = Path(out).expanduser(), dict[str, tuple[Refinement, Callable[[Refinement], Table]]]()
     if questions:
-        student = Refinement(model, folder / "questions", questions=train_questions or questions, **options)
+        student = Refinement(
+            model, folder / "questions", questions=train_questions or questions, check_questions=questions, **options
+        )
         quiz = Quiz(student.stages, questions, split, items, **student.running)
         if split == "train":
             raise InputError("the student learns from the train split. Examine it on validation or test.")

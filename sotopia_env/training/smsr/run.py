@@ -66,8 +66,9 @@ class Plan:
 def train_smsr(model: Folder, out: Folder, **settings: Any) -> Summary:
     """Distil the scaffold around `model` into `model` itself. `hf:OUT/stage2` answers in one call; the call resumes.
 
-    Give `questions` (and `language`), or a `scenario` (and `split`, `partner`, `judge`, `max_turns`). `model` may
-    carry the settings of `social:`. The other keywords are the fields of `Plan`, and of `Tuning` for stage 1.
+    Give `questions` (and `check_questions`, `language`), or a `scenario` (and `split`, `partner`, `judge`,
+    `max_turns`). `model` may carry the settings of `social:`. The other keywords are the fields of `Plan`, and of
+    `Tuning` for stage 1.
     """
     return Refinement(model, out, **settings).train()
 
@@ -79,6 +80,7 @@ class Refinement:
         out: Folder,
         *,
         questions: Any = None,
+        check_questions: Any = None,
         language: str | None = None,
         scenario: Any = None,
         split: str | None = None,
@@ -96,14 +98,18 @@ class Refinement:
         if (questions is None) == (scenario is None):
             raise InputError("give either questions or a scenario to learn from.")
         unused = {"split": split, "partner": partner, "judge": judge, "max_turns": max_turns}
-        unused = unused if scenario is None else {"language": language, "tries": plan.tries > 1}
+        unused = (
+            unused
+            if scenario is None
+            else {"language": language, "check_questions": check_questions, "tries": plan.tries > 1}
+        )
         for name in filter(unused.get, unused):
             raise InputError(f"{name} has no effect on {'episodes' if scenario else 'questions'}. Leave it out.")
         if plan.pool and (plan.embedder or plan.lessons != Plan.lessons):
             raise InputError("lessons and embedder are for learning a pool. Leave them out, or leave out the pool.")
         seed = self._tuning.seed
         self.subject: Answering | Seat = (
-            Answering(questions, language, seed, self.running)
+            Answering(questions, language, seed, self.running, check_questions)
             if scenario is None
             else Seat(
                 load_scenarios(scenario, split),

@@ -43,9 +43,12 @@ class Answering:
     language: str | None
     seed: int
     running: Mapping[str, Any]
+    check_questions: Any = None
+    """Where to look for the student's failures, if not in `questions`."""
 
     def __post_init__(self) -> None:
-        self._asked("traces", None if not is_generated(self.questions) else 1)
+        for stage in ("traces", "failures"):
+            self._asked(stage, None)
 
     def identity(self, count: int) -> object:
         return digest(*self._asked("pool", count))
@@ -76,8 +79,9 @@ class Answering:
 
     def _asked(self, stage: str, count: int | None) -> Questions:
         """A generator gives each stage items of its own. A file has only so many."""
-        seed = derive("smsr", self.seed, stage) % 10**9 if is_generated(self.questions) else self.seed
-        asked = load_trainable(self.questions, language=self.language, items=count, seed=seed)
+        source = (stage == "failures" and self.check_questions) or self.questions
+        seed = derive("smsr", self.seed, stage) % 10**9 if is_generated(source) else self.seed
+        asked = load_trainable(source, language=self.language, items=count, seed=seed)
         for question in asked:
             if not question.options or question.answer is None:
                 raise InputError(f"question {question.id!r} has no gold option, so no answer to it is a success.")

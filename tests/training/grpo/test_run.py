@@ -156,7 +156,7 @@ def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
         ({"temperature": 0}, "temperature"),
         ({"beta": float("nan")}, "beta"),
         ({"batch_size": 6}, "multiple of the group"),
-        ({"split": "test"}, "test split"),
+        ({"split": "test"}, "test or validation split"),
         ({"only": "agent_5"}, "unknown agent"),
         ({"partner": []}, "pool"),
         ({"rollouts": 2}, "no effect"),
