@@ -100,7 +100,7 @@ class Sampler:
     def _draft(self, case: Case, opening: str) -> Draft:
         sampling = self.sampling
         messages, pattern, tokens = wording(
-            replace(case, max_tokens=sampling.max_tokens), sampling.think, None, opening
+            replace(case, max_tokens=sampling.max_tokens), sampling.think, sampling.thought, opening
         )
         if not sampling.constrain:  # Nothing then ends a thought, so the limit is on the whole.
             pattern, tokens = None, sampling.max_tokens

@@ -20,6 +20,8 @@ class Sampling:
     constrain: bool
     max_length: int
     think: Think = "none"
+    thought: int | None = None
+    """The most characters of a thought, if not the manner's own number."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,7 @@ class Plan:
     tries: int = 1
     """At a question's final answer, from the same views."""
     thought: int = THINKING["strategy"].length
-    """The most characters of a trace that the student learns."""
+    """The most characters of a trace that the student learns, and that it may then think."""
     checks: int | None = None
     """For finding the student's failures. The default is as for `cases`."""
     group: int = 4
@@ -141,7 +141,7 @@ class Refinement:
         stages.do("failures", partial(subject.attempt, student, count=plan.checks or plan.cases))
         second = stages.do("stage2", partial(self._explore, memory))
         return {
-            "student": f"hf:{stages.out / ('stage2' if second else 'stage1')}",
+            "student": self.trained("stage2" if second else "stage1"),
             "pool": str(self.pool),
             "cases": traces.get("items") or traces["episodes"],
             "successes": len(self._successes),
@@ -166,7 +166,8 @@ class Refinement:
 
     def trained(self, stage: str) -> str:
         """A stage's checkpoint, run as the base model is."""
-        query = self.plain(revision=None, think=None, thought=None, label=stage).partition("?")[2]
+        thought = self.plan.thought if stage.startswith("stage") else None
+        query = self.plain(revision=None, think=None, thought=thought, label=stage).partition("?")[2]
         return f"hf:{self.stages.out / stage}?{query}"
 
     def _explore(self, memory: Memory, folder: Path) -> Summary:
@@ -183,7 +184,9 @@ class Refinement:
             batch_size=4 * group,
             accumulation=1,
         )
-        sampling = Sampling(self.style, TEMPERATURE, LOCAL_MAX_TOKENS, True, tuning.max_length, "strategy")
+        sampling = Sampling(
+            self.style, TEMPERATURE, LOCAL_MAX_TOKENS, True, tuning.max_length, "strategy", plan.thought
+        )
         (source, reward), base = found, Base.of(self.stages.out / "stage1")
         return optimize(base, folder, tuning, sampling, source, reward, group, plan.beta) | {"failures": source.size}
 
