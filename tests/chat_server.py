@@ -7,6 +7,7 @@ import re
 import threading
 import zlib
 from dataclasses import dataclass, field
+from enum import Enum
 
 from aiohttp import web
 
@@ -18,7 +19,7 @@ class Status:
     headers: dict = field(default_factory=dict)
 
 
-RESET, STALL = object(), object()
+RESET, STALL = Enum("Fault", "RESET STALL")
 
 
 def by_seed(request):
