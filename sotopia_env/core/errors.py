@@ -46,6 +46,12 @@ def unknown(what: str, given: object, known: Iterable[str]) -> str:
     return f"unknown {what} {given!r:.100}. {mend}"
 
 
+def refuse_unused(mode: str, **options: object) -> None:
+    """Refuse any of these options that was given, since `mode` would ignore it."""
+    for name in filter(options.get, options):
+        raise InputError(f"{name} has no effect on {mode}. Leave it out.")
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

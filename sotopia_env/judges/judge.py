@@ -118,8 +118,10 @@ def as_judge(given: JudgeLike) -> Judge | None:
 
 
 async def warn_if_small(model: Model) -> None:
+    if not model.local:
+        return
     backend: Any = model.backend
-    if model.local and await asyncio.to_thread(backend.parameters) < SMALL_JUDGE:
+    if await asyncio.to_thread(backend.parameters) < SMALL_JUDGE:
         warnings.warn(
             f"{model.name} is too small to be trusted as a judge: scores of models this size do not follow people's.",
             stacklevel=1,

@@ -77,7 +77,7 @@ def run(
     if episodes < 1:
         raise InputError(f"episodes is {episodes}. Give 1 or more.")
     scenarios = load_scenarios(scenario, split)
-    for each in scenarios[:1] if scenarios.endless else scenarios:
+    for each in scenarios.representatives:
         rules.start(each, seed, max_turns)  # too few turns for any scenario are refused before a call is paid for
     match = Match(seat_agents(agents, scenarios.agents), as_judge(judge), max_turns)
     if any(agent.identity().get("policy") == "human" for agent in match.agents.values() if not agent.models):

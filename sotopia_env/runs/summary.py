@@ -48,8 +48,12 @@ def count_errors(errors: Iterable[str | None]) -> dict[str, int]:
     """The first few distinct errors and the rest together, commonest first."""
     counts = Counter[str]()
     for error in filter(None, errors):
-        counts[error if error in counts or len(counts) < _MOST_ERRORS else "other errors"] += 1
+        _tally(counts, error)
     return dict(counts.most_common())
+
+
+def _tally(counts: Counter[str], error: str) -> None:
+    counts[error if error in counts or len(counts) < _MOST_ERRORS else "other errors"] += 1
 
 
 def summarize(store: Store, stopped: str | None = None, only: Callable[[Any], bool] | None = None) -> dict[str, Any]:
@@ -57,14 +61,14 @@ def summarize(store: Store, stopped: str | None = None, only: Callable[[Any], bo
     seats: defaultdict[str, Seat] = defaultdict(Seat)
     metrics: defaultdict[str, ClusteredMean] = defaultdict(ClusteredMean)
     stop_reasons: Counter[str] = Counter()
-    errors: list[str] = []
+    errors: Counter[str] = Counter()
     complete = failed = unscored = 0
     for body in store.results(EPISODE, by_cluster=True):
         episode, cluster = body["episode"], body["cluster"]
         if only and not only(episode):
             continue
         if episode["error"]:
-            errors.append(episode["error"])
+            _tally(errors, episode["error"])
         for turn in episode["turns"]:
             seats[turn["agent"]].count(turn)
         for agent, reward in episode["rewards"].items():
@@ -93,7 +97,7 @@ def summarize(store: Store, stopped: str | None = None, only: Callable[[Any], bo
         "stop_reasons": dict(stop_reasons.most_common()),
         "agents": {agent: seats[agent].summary() for agent in sorted(seats)},
         "metrics": {name: mean.estimate() for name, mean in metrics.items()},
-        "errors": count_errors(errors),
+        "errors": dict(errors.most_common()),
         "usage": store.usage(EPISODE),
         "settings": store.note("settings"),
         "versions": store.note("versions"),

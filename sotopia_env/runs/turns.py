@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sotopia_env.agents.case import Case, turn_case
 from sotopia_env.agents.prompt import PROMPTS, Style, chat
 from sotopia_env.agents.reply import write_reply
 from sotopia_env.core import rules
@@ -51,8 +52,16 @@ class Played:
         styles: Any = (style for style, texts in PROMPTS.items() if texts == self.texts)
         return next(styles, None) if self.texts else default
 
+    def case(self, style: Style) -> Case:
+        """As the player met it, without any turns that were dropped to fit its context."""
+        return turn_case(self.observation, style, drop=self._dropped)
+
     def chat(self, style: Style) -> list[Message]:
-        return chat(self.observation, style, drop=self.turn.get("info", {}).get("dropped_turns", 0))
+        return chat(self.observation, style, drop=self._dropped)
+
+    @property
+    def _dropped(self) -> int:
+        return int(self.turn.get("info", {}).get("dropped_turns", 0))
 
 
 def is_held_out(scenario: Scenario) -> bool:

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sotopia_env.agents.case import Case, turn_case
-from sotopia_env.core.errors import FatalModelError, InputError, ModelError
+from sotopia_env.agents.case import Case
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError, refuse_unused
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.models.blocking import wait
@@ -103,14 +103,13 @@ def learn(
         raise InputError("give either questions to answer, or runs whose turns to learn from.")
     if batch < 1 or (capacity is not None and capacity < 1):
         raise InputError(f"batch is {batch} and capacity is {capacity}. Give 1 or more.")
-    unused = {"language": language, "items": items} if runs else {"only": only, "label": label, "by": by, "top": top}
-    for name in filter(unused.get, unused):
-        raise InputError(f"{name} has no effect on {'runs' if runs else 'questions'}. Leave it out.")
     left_out = Counter[str]()
     if runs is None:
+        refuse_unused("questions", only=only, label=label, by=by, top=top)
         asked = load_trainable(questions, language=language, items=items, seed=seed)
         experiences = _of_questions(agent, asked, seed, left_out)
     else:
+        refuse_unused("runs", language=language, items=items)
         experiences = _of_turns(agent, runs, only, label, by, TOP if top is None else top, left_out)
     if not experiences:
         raise InputError(f"there is nothing to learn from ({dict(left_out)}). Give gold options, or scored episodes.")
@@ -217,7 +216,7 @@ def _of_turns(
         runs, played_turns(runs, only=only, label=label, left_out=left_out), by, top, left_out
     ):
         episode, info = played.episode, played.turn.get("info", {})
-        case = replace(turn_case(played.observation, agent.prompt, drop=info.get("dropped_turns", 0)), temperature=0.0)
+        case = replace(played.case(agent.prompt), temperature=0.0)
         # Any agent's turn can teach. One that left no views has its own words as the only one.
         trace = {"templates": [], "views": []} | info.get("trace", {})
         trace["views"] = [*trace["views"], View(name=case.people[0], text=played.reply)]

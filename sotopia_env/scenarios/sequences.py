@@ -29,6 +29,11 @@ class Scenarios(Sequence[Scenario]):
     def agents(self) -> tuple[str, ...]:
         """The agent ids of the largest scenario."""
 
+    @property
+    def representatives(self) -> Sequence[Scenario]:
+        """Those to check before work starts: all of a collection, or one that stands for a game's."""
+        return self[:1] if self.endless else self
+
     @abstractmethod
     def pick(self, seed: int) -> Scenario:
         """The scenario that `reset(seed=seed)` plays."""

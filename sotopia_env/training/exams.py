@@ -1,6 +1,5 @@
 """Several models on one held-out exam, and the table of their paired differences."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -73,11 +72,8 @@ class Quiz:
         )
         answers = list(read_answers(self._stages.out / stage))
         values: Values = {(each.question.cluster, each.question.id): bool(each.right) for each in answers}
-        families = defaultdict(list)
-        for each in answers:
-            families[each.question.family].append((each.question.cluster, bool(each.right)))
-        wholes = [(each[0][0], all(right for _, right in each)) for name, each in families.items() if name and each[1:]]
-        more: dict[str, Cell] = {"by family": clustered_mean(wholes)} if wholes else {}
+        wholes = summary["card"]["tables"]["accuracy"]["rows"].get("whole families")
+        more: dict[str, Cell] = {"by family": wholes["accuracy"]} if wholes else {}
         more |= {"unparsed": summary["unparsed"]} if summary["unparsed"] else {}
         return Showing.of(values, summary, agent, len(answers), **more)
 

@@ -10,7 +10,7 @@ from typing import Any
 from sotopia_env.agents.case import LOCAL_MAX_TOKENS, TEMPERATURE
 from sotopia_env.agents.catalog import AgentLike
 from sotopia_env.agents.prompt import PROMPTS, Style
-from sotopia_env.core.errors import InputError, require, unknown
+from sotopia_env.core.errors import InputError, refuse_unused, require, unknown
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.questions.library import Source as QuestionSource
 from sotopia_env.questions.library import load_trainable
@@ -76,7 +76,7 @@ def train_grpo(
         raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
     if questions is not None:
         given = {"partner": partner, "judge": judge, "weights": weights, "only": only, "label": label}
-        _refuse(
+        refuse_unused(
             "questions", **given, league=league, max_turns=max_turns, follower=follower != SELF, rollouts=rollouts > 1
         )
         asked = load_trainable(questions, split=split)
@@ -93,12 +93,12 @@ def train_grpo(
     if isinstance(rewards, Learned) and plays_on:
         raise InputError("a reward model scores single turns as they stand. Give it runs, and no scenario or partner.")
     if runs is None:
-        _refuse("whole episodes", label=label, follower=follower != SELF, rollouts=rollouts > 1)
-        _refuse("whole episodes, which max_steps counts", epochs=options.epochs != 1)
+        refuse_unused("whole episodes", label=label, follower=follower != SELF, rollouts=rollouts > 1)
+        refuse_unused("whole episodes, which max_steps counts", epochs=options.epochs != 1)
     else:
-        _refuse("the turns of runs", split=split, max_turns=max_turns)
+        refuse_unused("the turns of runs", split=split, max_turns=max_turns)
     if not plays_on:
-        _refuse("turns that are not rolled out", judge=scorer, follower=follower != SELF, rollouts=rollouts > 1)
+        refuse_unused("turns that are not rolled out", judge=scorer, follower=follower != SELF, rollouts=rollouts > 1)
     source = Source(
         Openings(scenario, split, 20 if max_turns is None else max_turns, only, allow_test)
         if runs is None
@@ -182,11 +182,6 @@ def check_numbers(group: int, rollouts: int, max_tokens: int, beta: float, tempe
         raise InputError(f"beta is {beta}. Give 0 or more.")
     if not 0 < temperature < math.inf:
         raise InputError(f"temperature is {temperature}. Give a number above 0, so that a group's samples differ.")
-
-
-def _refuse(mode: str, **options: object) -> None:
-    for name in filter(options.get, options):
-        raise InputError(f"{name} has no effect on {mode}. Leave it out.")
 
 
 def _check_scores(source: Source, reward: Reward) -> None:

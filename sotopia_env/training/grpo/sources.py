@@ -105,8 +105,7 @@ class Openings:
         return Start(state, SEATS[agents[turn % len(agents)]])
 
     def scenarios(self) -> list[Scenario]:
-        """One stands for all of a game's."""
-        return [self._scenarios.pick(0)] if self._scenarios.endless else list(self._scenarios)
+        return list(self._scenarios.representatives)
 
     def identity(self) -> dict[str, Any]:
         return {"scenarios": self._scenarios.identity(), "max_turns": self._max_turns, "only": self._only}

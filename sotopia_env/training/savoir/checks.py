@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sotopia_env.agents.case import TEMPERATURE
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.scenario import Scenario
 from sotopia_env.models.model import build_model
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.runs.turns import is_held_out
@@ -20,14 +18,9 @@ if TYPE_CHECKING:
     from sotopia_env.training.savoir.recipe import Recipe
 
 
-def _surveyed(scenarios: Scenarios) -> Sequence[Scenario]:
-    """One stands for all of a game's split."""
-    return scenarios[:1] if scenarios.endless else scenarios
-
-
 def _play(recipe: Recipe) -> None:
     played: Scenarios = recipe.play["scenario"]
-    if all(map(is_held_out, _surveyed(played))):
+    if all(map(is_held_out, played.representatives)):
         raise InputError("these scenarios are held out for evaluation. Play the train split.")
     for agent in set(recipe.only or ()) - set(played.agents):
         raise InputError(f"only: {unknown('agent', agent, played.agents)}")
@@ -55,9 +48,9 @@ def _exams(recipe: Recipe) -> None:
     if not recipe.exams or not recipe.partners or min(exam.episodes for exam in recipe.exams) < 1:
         raise InputError("give at least one exam, of one or more episodes, and one partner.")
     build_model(recipe.model.partition("?")[0], recipe.sampling)
-    learned = {cluster_of(each) for each in _surveyed(recipe.play["scenario"]) if not is_held_out(each)}
+    learned = {cluster_of(each) for each in recipe.play["scenario"].representatives if not is_held_out(each)}
     for exam in recipe.exams:
-        if learned & set(map(cluster_of, _surveyed(exam.scenarios))):
+        if learned & set(map(cluster_of, exam.scenarios.representatives)):
             raise InputError(f"the exam {exam.name!r} has scenarios that training plays. Give it a held-out split.")
 
 

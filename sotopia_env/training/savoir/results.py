@@ -9,7 +9,7 @@ from typing import Any
 
 from sotopia_env.runs.records import cluster_of, read_episodes
 from sotopia_env.savoir.replay import Weights, scores_of, utility
-from sotopia_env.stats.means import ClusteredMean, Estimate
+from sotopia_env.stats.means import Estimate, clustered_mean
 
 Key = tuple[str, str]
 """An episode's cluster and id."""
@@ -72,7 +72,4 @@ def _read(folder: Path, weights: Weights, self_play: bool) -> _Showing:
 
 
 def _mean(values: Iterable[tuple[Key, float]]) -> Estimate:
-    mean = ClusteredMean()
-    for (cluster, _), value in sorted(values):
-        mean.add(value, cluster)
-    return mean.estimate()
+    return clustered_mean((cluster, value) for (cluster, _), value in values)

@@ -9,7 +9,7 @@ from typing import Any
 
 from sotopia_env.agents.case import LOCAL_MAX_TOKENS, TEMPERATURE, Case
 from sotopia_env.agents.thinking import THINKING, Think
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, refuse_unused
 from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.models.blocking import wait
@@ -97,14 +97,10 @@ class Refinement:
         self.running = {"concurrency": plan.concurrency, "progress": self._tuning.progress}
         if (questions is None) == (scenario is None):
             raise InputError("give either questions or a scenario to learn from.")
-        unused = {"split": split, "partner": partner, "judge": judge, "max_turns": max_turns}
-        unused = (
-            unused
-            if scenario is None
-            else {"language": language, "check_questions": check_questions, "tries": plan.tries > 1}
-        )
-        for name in filter(unused.get, unused):
-            raise InputError(f"{name} has no effect on {'episodes' if scenario else 'questions'}. Leave it out.")
+        if scenario is None:
+            refuse_unused("questions", split=split, partner=partner, judge=judge, max_turns=max_turns)
+        else:
+            refuse_unused("episodes", language=language, check_questions=check_questions, tries=plan.tries > 1)
         if plan.pool and (plan.embedder or plan.lessons != Plan.lessons):
             raise InputError("lessons and embedder are for learning a pool. Leave them out, or leave out the pool.")
         seed = self._tuning.seed

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from sotopia_env.agents.case import Case, turn_case
+from sotopia_env.agents.case import Case
 from sotopia_env.agents.prompt import Style
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import derive, digest
@@ -20,7 +20,7 @@ from sotopia_env.questions.records import read_answers
 from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import cluster_of
-from sotopia_env.runs.turns import Played, is_held_out, played_turns
+from sotopia_env.runs.turns import is_held_out, played_turns
 from sotopia_env.scaffold.learning import learn, start_pool
 from sotopia_env.scaffold.successes import judge_turns
 from sotopia_env.scenarios.sequences import Scenarios
@@ -100,7 +100,7 @@ class Seat:
     running: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        for each in self.scenarios[:1] if self.scenarios.endless else self.scenarios:
+        for each in self.scenarios.representatives:
             if is_held_out(each):
                 raise InputError(f"scenario {each.id} is held out for evaluation. Add --split train.")
             if each.game is None and self.judge is None:
@@ -127,7 +127,7 @@ class Seat:
 
     def successes(self, folder: Path, style: Style) -> list[Success]:
         return [
-            Success(_case(each, style), each.turn["info"]["trace"], each.reply, cluster_of(each.episode.scenario))
+            Success(each.case(style), each.turn["info"]["trace"], each.reply, cluster_of(each.episode.scenario))
             for each, success in judge_turns(folder, played_turns(folder, only=SEAT), None, TOP, Counter())
             if success
         ]
@@ -137,11 +137,7 @@ class Seat:
         turns = [(each, each.episode.rewards[SEAT] or 0.0) for each in played_turns(folder, only=SEAT)]
         mean = fmean(reward for _, reward in turns)
         failed = [each for each, reward in turns if reward <= mean + 1e-9]
-        guides = openings([_case(each, style) for each in failed])
+        guides = openings([each.case(style) for each in failed])
         starts = Turns([Start(each.state, each.seat, guide) for each, guide in zip(failed, guides, strict=True)], {})
         dimensions = [each.name for each in self.judge.dimensions] if self.judge else []
         return Source(starts, self.seed, as_matchmaker(self.partner), self.judge), Outcome(None, dimensions)
-
-
-def _case(played: Played, style: Style) -> Case:
-    return turn_case(played.observation, style, drop=played.turn.get("info", {}).get("dropped_turns", 0))
