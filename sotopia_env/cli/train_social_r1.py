@@ -28,7 +28,8 @@ from sotopia_env.cli.train import run_and_print, tuning
 @click.option("--grpo-steps", type=options.COUNT, help="The default is 100.")
 @click.option("--grpo-learning-rate", type=float, help="The options from --learning-rate on are the warm start's.")
 @click.option("--exam", type=options.COUNT, metavar="ITEMS", help="Also train an outcome-only twin, and examine all.")
-@click.option("--split", help="Of the exam. The default is test; choose settings on validation.")
+@click.option("--exam-questions", metavar="NAME_OR_PATH", help="The default is the test split of --questions.")
+@click.option("--split", help="Of the exam. Choose settings on validation.")
 @click.option("--dtype", help="In which the exam loads the models.")
 @tuning
 @options.as_json

@@ -58,7 +58,8 @@ def train_social_r1(
     grpo_steps: int = 100,
     grpo_learning_rate: float | None = None,
     exam: int | None = None,
-    split: str = "test",
+    exam_questions: Source | None = None,
+    split: str | None = None,
     dtype: str | None = None,
     **options: Any,
 ) -> Summary:
@@ -66,7 +67,8 @@ def train_social_r1(
 
     `structure` and `content` are `rules` or a judge model, and `content` may be a trained model's folder. `weights`
     are those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer that
-    many items of `split`, loaded in `dtype`. `options` are the fields of `Tuning`, for the warm start.
+    many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`. `options` are the
+    fields of `Tuning`, for the warm start.
     """
     check_numbers(group, 1, max_tokens, beta, TEMPERATURE)
     base, tuning = Base.of(model), Tuning.of(options)
@@ -85,16 +87,15 @@ def train_social_r1(
         return load_trainable(questions, language=language, items=items, seed=seed)
 
     stages, drills = Stages(Path(out).expanduser().resolve(), tuning.progress), Drills.keyed(asked("grpo"), tuning.seed)
-    quiz = (
-        Quiz(stages, questions, split, exam, language=language, concurrency=32, progress=tuning.progress)
-        if exam
-        else None
-    )
-    if quiz:
-        quiz.require_unseen([*drills.questions, *asked("warm")])
+    warm = asked("warm") if warm_start else ()
+    quiz = None
+    if exam:
+        source, split = (questions, split or "test") if exam_questions is None else (exam_questions, split)
+        quiz = Quiz(stages, source, split, exam, language=language, concurrency=32, progress=tuning.progress)
+        quiz.require_unseen([*drills.questions, *warm])
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
     if warm_start:
-        data = _warm_set(asked("warm"))
+        data = _warm_set(warm)
         results["warm"] = stages.do("warm", lambda folder: train_sft(data, model, folder, **options))
     start = Base.of(stages.out / "warm") if warm_start else base
     sampling = Sampling("full", TEMPERATURE, max_tokens, False, tuning.max_length, "stages")
