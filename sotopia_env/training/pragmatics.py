@@ -58,6 +58,7 @@ def train_pragmatics(
         each.require_unseen(asked)
     if judge:
         load_model(judge)
+    options |= {"validation": 0.0}  # the exam is what is held out
     trainers = {SFT: partial(train_sft, **options), DPO: partial(train_dpo, beta=beta, **options)}
     for layers in sweep or _thirds(base):
         Tuning(layers=layers)
