@@ -53,7 +53,7 @@ running = all_of(
     click.option("--retries", default=8, help="Further attempts at a request that failed."),
     click.option("--rate", type=float, help="At most this many requests a minute."),
     click.option("--max-calls", type=int, help="Stop once this command has had this many replies."),
-    click.option("--max-tokens", type=int, help="Stop once this command has used this many tokens."),
+    click.option("--max-total-tokens", type=int, help="Stop once this command has used this many tokens."),
     click.option("--max-cost", type=float, help="Stop once this command has spent this many dollars."),
     click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster, or `local`."),
     click.option("--progress/--no-progress", default=True, help="Show progress on standard error."),

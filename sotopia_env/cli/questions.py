@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 @click.option("--items", type=options.COUNT, help="Sample whole families or stories, until there are this many.")
 @options.seed
 @click.option("--show", type=options.COUNT, metavar="N", help="Print the first N questions, with their answers.")
-@click.option("--write", metavar="FILE", help="Write the questions as JSON Lines. With -, print only them.")
+@click.option("--out", metavar="FILE", help="Write the questions as JSON Lines. With -, print only them.")
 @options.as_json
-def questions(source: str, show: int | None, write: str | None, as_json: bool, **selection: Any) -> None:
+def questions(source: str, show: int | None, out: str | None, as_json: bool, **selection: Any) -> None:
     """Check a question set: count it by ability and language, and show its limits.
 
     NAME_OR_PATH is a generator (tom-hard, scenes), a published set's file or folder, or your own CSV or JSON.
@@ -35,12 +35,12 @@ def questions(source: str, show: int | None, write: str | None, as_json: bool, *
     from sotopia_env.questions.readers.stored import question_lines
 
     loaded = load_questions(source, **selection)
-    if write == "-":
+    if out == "-":
         for line in question_lines(loaded):
             click.echo(line.encode())
         return
-    if write:
-        write_questions(loaded, write)
+    if out:
+        write_questions(loaded, out)
     for question in loaded[: show or 0]:
         click.echo(printable(_shown(question)), err=as_json)
     options.finish(count_questions(loaded), _draw, as_json, retry=False)

@@ -45,7 +45,7 @@ def refer(as_json: bool, **settings: Any) -> None:
 @click.option("--split", default="test", help="Of the rounds. Choose settings on validation.")
 @click.option("--pairs", type=options.COUNT, help="Images to train on. The default is 96, or all of a folder's.")
 @click.option("--beta", default=0.02, help="Higher keeps the model nearer to its start.")
-@click.option("--caption-tokens", default=64, type=options.COUNT, help="The longest caption, before and after.")
+@click.option("--max-tokens", default=64, type=options.COUNT, help="The longest caption, before and after.")
 @tuning
 @options.as_json
 def speaker(as_json: bool, **settings: Any) -> None:

@@ -70,7 +70,7 @@ def export(folder: str, form: str, rows: str) -> None:
         return
     if rows != "episodes":
         raise click.UsageError("--rows is for CSV. Add --format csv.")
-    from sotopia_env.report import export
+    from sotopia_env.report.records import export
 
     for record in export(folder):
         print(json.dumps(record))

@@ -24,7 +24,7 @@ def scaffold() -> None:
 @click.option("--top", type=float, metavar="SHARE", help="Of turns, those that are successes. The default is 0.25.")
 @click.option("--embedder", metavar="MODEL", help="For a new pool. The default is all-MiniLM-L6-v2, run locally.")
 @click.option("--capacity", type=options.COUNT, help="The most templates of a new pool. The default is 2000.")
-@click.option("--batch", default=32, type=options.COUNT, help="Cases between updates of the pool.")
+@click.option("--batch-size", default=32, type=options.COUNT, help="Cases between updates of the pool.")
 @click.option("--out", metavar="DIR", help="Keeps the calls. The default is a folder in POOL-runs.")
 @options.seed
 @options.running

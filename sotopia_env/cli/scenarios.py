@@ -56,7 +56,7 @@ def list_(source: str | None, split: str | None, as_json: bool) -> None:
 @scenarios.command()
 @click.argument("source")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Which scenario of the source, as in reset(seed=).")
-@click.option("--agent", help="Show only what this agent is told, such as agent_0.")
+@click.option("--only", "agent", metavar="AGENT", help="Show only what this agent is told, such as agent_0.")
 @options.split
 @options.as_json
 def show(source: str, seed: int, agent: str | None, split: str | None, as_json: bool) -> None:
@@ -72,7 +72,7 @@ def show(source: str, seed: int, agent: str | None, split: str | None, as_json: 
     views = {each: observe(state, seat) for seat, each in enumerate(scenario.agents)}
     if agent is not None:
         if agent.lower() not in views:
-            raise InputError(f"--agent: {unknown('agent', agent, views)}")
+            raise InputError(f"--only: {unknown('agent', agent, views)}")
         views = {agent.lower(): views[agent.lower()]}
     if as_json:
         whole = dump_scenario(scenario) | {"briefings": {each: view["briefing"] for each, view in views.items()}}

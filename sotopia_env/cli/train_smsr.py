@@ -45,10 +45,10 @@ def smsr(judges: tuple[str, ...], dimensions: str | None, samples: int, **settin
 
 @click.command()
 @click.option("--questions", default="tom-hard", metavar="NAME", help="A generator with splits, or '' for none.")
-@click.option("--train-questions", metavar="NAME", help="What stage 1 learns from. The default is --questions.")
+@click.option("--exam-questions", metavar="NAME", help="Also where failures are found. The default is --questions.")
 @click.option("--scenario", default="bargain", metavar="GAME", help="Or '' for none.")
 @click.option("--split", default="test", help="Of the exams. Choose settings on validation.")
-@click.option("--items", default=420, type=options.COUNT, help="Questions in the exam.")
+@click.option("--exam", default=420, type=options.COUNT, metavar="ITEMS", help="Questions in the exam.")
 @click.option("--episodes", default=100, type=options.COUNT, help="Episodes in the exam.")
 @click.option("--practice", default=100, type=options.COUNT, help="Episodes for the scaffold's traces in the game.")
 @click.option("--game-steps", type=options.COUNT, help="Of stage 2 in the game. The default is --grpo-steps.")

@@ -20,7 +20,7 @@ from sotopia_env.cli.train import run_and_print, tuning
 )
 @click.option("--structure", metavar="SOURCE", help="rules (the default), or a judge model.")
 @click.option("--content", metavar="SOURCE", help="rules (the default), a judge model, or a content reward model.")
-@click.option("--weights", type=float, nargs=3, help="Of outcome, structure and content. The default is 1 0.5 0.5.")
+@click.option("--weights", metavar="LIST", help="To change any of outcome=1,structure=0.5,content=0.5.")
 @click.option("--group", type=int, help="Samples that are compared. The default is 5.")
 @click.option("--groups", type=options.COUNT, help="In a step. The default is 4.")
 @click.option("--beta", type=float, help="The weight of the KL penalty. The default is 0.04.")

@@ -41,7 +41,7 @@ class Gate:
             await asyncio.sleep(0.02)
         for name, used, cap in (
             ("calls", self.calls, options.max_calls),
-            ("tokens", self.tokens, options.max_tokens),
+            ("tokens", self.tokens, options.max_total_tokens),
             ("cost", self.cost, options.max_cost),
         ):
             if cap is not None and used is not None and used >= cap:
@@ -51,7 +51,7 @@ class Gate:
         self.calls += 1
         if answer["prompt_tokens"] is not None:
             self.tokens += answer["prompt_tokens"] + answer["completion_tokens"]
-        elif self.options.max_tokens is not None:
+        elif self.options.max_total_tokens is not None:
             self.close(InputError(f"{source} reports no token counts, so they cannot be capped. Cap the calls."))
         self.cost = None if self.cost is None or answer["cost"] is None else self.cost + answer["cost"]
         if answer["cost"] is None and self.options.max_cost is not None:

@@ -17,7 +17,7 @@ class Options:
     """Requests a minute, retries included."""
     max_calls: int | None = None
     """The caps count what this command spends, so that repeating it goes further."""
-    max_tokens: int | None = None
+    max_total_tokens: int | None = None
     max_cost: float | None = None
     ray: str | None = None
     """A Ray cluster's address, or `local`."""
@@ -28,7 +28,7 @@ class Options:
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}. Give more than 0.")
-        for name in ("retries", "max_calls", "max_tokens", "max_cost"):
+        for name in ("retries", "max_calls", "max_total_tokens", "max_cost"):
             value = getattr(self, name)
             if value is not None and not value >= 0:
                 raise InputError(f"{name} is {value}. Give 0 or more.")

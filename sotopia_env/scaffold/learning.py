@@ -89,7 +89,7 @@ def learn(
     top: float | None = None,
     embedder: str | None = None,
     capacity: int | None = None,
-    batch: int = 32,
+    batch_size: int = 32,
     seed: int = 0,
     **options: Any,
 ) -> dict[str, Any]:
@@ -101,8 +101,8 @@ def learn(
     how, agent = Options(**options), _learner(model)
     if (questions is None) == (runs is None):
         raise InputError("give either questions to answer, or runs whose turns to learn from.")
-    if batch < 1 or (capacity is not None and capacity < 1):
-        raise InputError(f"batch is {batch} and capacity is {capacity}. Give 1 or more.")
+    if batch_size < 1 or (capacity is not None and capacity < 1):
+        raise InputError(f"batch_size is {batch_size} and capacity is {capacity}. Give 1 or more.")
     left_out = Counter[str]()
     if runs is None:
         refuse_unused("questions", only=only, label=label, by=by, top=top)
@@ -114,7 +114,7 @@ def learn(
     if not experiences:
         raise InputError(f"there is nothing to learn from ({dict(left_out)}). Give gold options, or scored episodes.")
     keys = [each.key for each in experiences]
-    settings = {"command": "learn", "model": agent.identity(), "batch": batch, "seed": seed}
+    settings = {"command": "learn", "model": agent.identity(), "batch": batch_size, "seed": seed}
     embedding = start_pool(pool, embedder, capacity, agent.settings.prompts)
     with Pool(pool, create=True) as kept:
         settings |= {"embedder": embedding.identity(), "pool": (kept.settings() or {})["id"]}
@@ -124,8 +124,8 @@ def learn(
             found: list[Result] = []
 
             async def main(runner: Runner) -> None:
-                for start in range(0, len(keys), batch):
-                    places = range(start, min(start + batch, len(keys)))
+                for start in range(0, len(keys), batch_size):
+                    places = range(start, min(start + batch_size, len(keys)))
                     found.extend(await _round(runner, kept, agent, {keys[at]: experiences[at] for at in places}))
 
             stopped = drive(store, how, main, total=len(keys), unit="cases", models=[agent.model, embedding])

@@ -41,7 +41,7 @@ def train_speaker(
     split: str = "test",
     lineup: int = LINEUP,
     rounds: int | None = None,
-    caption_tokens: int = CAPTION_TOKENS,
+    max_tokens: int = CAPTION_TOKENS,
     **options: Any,
 ) -> Summary:
     """Train `model` on the train split, and play the same rounds of `split` before and after. The same call resumes.
@@ -51,8 +51,8 @@ def train_speaker(
     tuning, base = Tuning.of(options), Base.of(model)
     if split not in HELD_OUT:
         raise InputError(f"split is {split!r}. Give one that is not trained on: {' or '.join(HELD_OUT)}.")
-    if caption_tokens < 1:
-        raise InputError(f"caption_tokens is {caption_tokens}. Give 1 or more.")
+    if max_tokens < 1:
+        raise InputError(f"max_tokens is {max_tokens}. Give 1 or more.")
     data = caption_pairs(load_images(images, "train", lineup), pairs, tuning.seed)
     exam, hearer = load_images(images, split, lineup), load_listener(listener, method)
     if not base.sees:
@@ -66,7 +66,7 @@ def train_speaker(
 
     def speaking(source: Folder, revision: str | None = None) -> str:
         # Half precision would round a short training's updates away.
-        return with_settings(f"hf:{source}", revision=revision, dtype="float32", max_tokens=caption_tokens)
+        return with_settings(f"hf:{source}", revision=revision, dtype="float32", max_tokens=max_tokens)
 
     # These come first, so that a listener that cannot work stops the recipe before it trains.
     references = {"specific captions": examine("specific", SPECIFIC)}

@@ -42,7 +42,7 @@ def test_a_game_lists_its_first_seeds():
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
 def test_one_agents_view_holds_nothing_of_the_others(file, form):
-    whole, own = run("show", file, *form).stdout, run("show", file, "--agent", "agent_0", *form).stdout
+    whole, own = run("show", file, *form).stdout, run("show", file, "--only", "agent_0", *form).stdout
     assert [text in whole for text in ("the map", "the fox", "No boat")] == [True, True, True]
     assert [text in own for text in ("the map", "the fox", "No boat")] == [True, False, False]
 
@@ -50,7 +50,7 @@ def test_one_agents_view_holds_nothing_of_the_others(file, form):
 def test_show_follows_the_seed():
     assert json.loads(run("show", "bargain", "--seed", 7, "--json").stdout)["id"] == load_scenarios("bargain")[7].id
     with pytest.raises(InputError, match="--agent: unknown agent 'agent_2'"):
-        run("show", "bargain", "--agent", "agent_2")
+        run("show", "bargain", "--only", "agent_2")
 
 
 @pytest.mark.parametrize("command", ["list", "show"])

@@ -95,9 +95,9 @@ def test_the_command_counts_shows_and_writes(cli, tmp_path):
     summary = json.loads(cli("questions", source, "--json", "--show", 1).stdout)
     assert (summary["items"], summary["clusters"], summary["chance"]) == (162, 81, 0.5)
     assert summary["abilities"] == {"belief": {"en": 120}, "desire": {"zh": 2}, "emotion": {"en": 40}}
-    shown = cli("questions", source, "--language", "zh", "--show", 1, "--write", copy).stdout
+    shown = cli("questions", source, "--language", "zh", "--show", 1, "--out", copy).stdout
     assert "  A. B\n* B. A\n" in shown and "Limit: It is [small]." in shown
-    assert cli("questions", copy, "--write", "-").stdout == copy.read_text(encoding="utf-8")
+    assert cli("questions", copy, "--out", "-").stdout == copy.read_text(encoding="utf-8")
     assert "Choose from: en, zh" in cli("questions", source, "--language", "fr", exits=2).stderr
 
 

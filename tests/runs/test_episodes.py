@@ -126,7 +126,7 @@ def test_a_cap_on_calls_is_exact_and_repeating_the_command_goes_on(serve, tmp_pa
     assert (summary["stopped"], summary["complete"], len(server.requests)) == (None, 6, 24)
 
 
-@pytest.mark.parametrize("cap", [{"max_tokens": 500}, {"max_cost": 0.45}])
+@pytest.mark.parametrize("cap", [{"max_total_tokens": 500}, {"max_cost": 0.45}])
 def test_caps_on_tokens_and_cost(serve, tmp_path, cap):
     server = serve()
     assert (

@@ -44,7 +44,7 @@ def test_a_learned_template_is_retrieved_for_a_like_case_and_changes_its_outcome
 def test_a_harmful_template_retires_and_is_not_relearned(serve, teach, tmp_path):
     harmful = "Trust the real place always."
     server = serve(scripted(final=lambda request: "A" if harmful in asked(request) else "B", strategy=harmful))
-    teach(server, (harmful, TIP), questions=[marble(n) for n in range(40)], batch=4)
+    teach(server, (harmful, TIP), questions=[marble(n) for n in range(40)], batch_size=4)
     bad, good = template(tmp_path, harmful), template(tmp_path, TIP)
     assert (bad["retired"], bad["wins"], good["retired"]) == (True, 0, False)
     assert bad["uses"] < 10 and good["wins"] == good["uses"] == 40 - bad["uses"] == len(bad["origins"]) - 1

@@ -13,7 +13,7 @@ def test_the_recipe_sweeps_layers_and_gives_each_measure(cli, serve, tmp_path, m
 
     monkeypatch.setattr("sotopia_env.questions.asking._OPEN_TOKENS", 2)
     tiny, judge = make_tiny_model(tmp_path / "tiny"), serve(lambda request: '{"1": 6, "2": 6}')
-    cli("questions", "general", "--items", 3, "--write", tmp_path / "general.jsonl")
+    cli("questions", "general", "--items", 3, "--out", tmp_path / "general.jsonl")
     command = ("train", "pragmatics", "--model", tiny, "--out", tmp_path / "out", "--judge", judge.model, "--json")
     sizes = ("--items", 3, "--exam", 2, "--rated", 2, "--max-steps", 1, "--batch-size", 2, "--precision", "float32")
     sets = ("--questions", "tom-hard?kinds=implicature&variants=original", "--general", tmp_path / "general.jsonl")

@@ -33,7 +33,7 @@ def short_replies(monkeypatch):
 
 @pytest.mark.usefixtures("short_replies")
 def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_strategies(tiny, serve, cli, tmp_path):
-    sizes = {"items": 2, "episodes": 2, "practice": 8, "max-turns": 3, "lessons": 2, "cases": 4, "tries": 6}
+    sizes = {"exam": 2, "episodes": 2, "practice": 8, "max-turns": 3, "lessons": 2, "cases": 4, "tries": 6}
     sizes |= {"thought": 20, "group": 3, "grpo-steps": 1, "max-steps": 1, "lora": 2, "precision": "float32"}
     command = ["scaffold", "ablate", "--model", f"{tiny}?view=20&roles=2&prompt=compact", "--out", tmp_path, "--json"]
     command += ["--questions", "tom-hard?variants=original", "--embedder", serve().model]
@@ -89,7 +89,7 @@ def test_an_answer_weighs_more_than_its_thought(tiny):
 @pytest.mark.parametrize("trainer", ["data", "sft", "dpo", "reward", "grpo", "smsr"])
 def test_every_trainer_refuses_an_evaluation_set(trainer, cli, tmp_path):
     file = tmp_path / "held.jsonl"
-    cli("questions", "tom-hard", "--split", "test", "--items", 7, "--write", file)
+    cli("questions", "tom-hard", "--split", "test", "--items", 7, "--out", file)
     rest = ("--out", tmp_path / "out", *(() if trainer == "data" else ("--model", "some/model")))
     assert "evaluation only" in cli("train", trainer, "--questions", file, *rest, exits=2).stderr
     if trainer not in ("grpo", "smsr"):

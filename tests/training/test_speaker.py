@@ -33,7 +33,7 @@ def test_the_recipe_on_a_folder(tiny_vision, cli, tmp_path):
     (tmp_path / "captions.csv").write_text("\n".join(lines))
     out = tmp_path / "out"
     command = ("train", "speaker", "--model", tiny_vision, "--images", tmp_path, "--listener", f"hf:{tiny_vision}")
-    command += ("--lineup", 2, "--caption-tokens", 4, "--learning-rate", 0.03, "--precision", "float32")
+    command += ("--lineup", 2, "--max-tokens", 4, "--learning-rate", 0.03, "--precision", "float32")
     command += ("--max-steps", 2, "--out", out, "--no-progress")
     results = json.loads(cli(*command, "--json").stdout)
 

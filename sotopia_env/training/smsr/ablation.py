@@ -30,10 +30,10 @@ def ablate(
     out: Folder,
     *,
     questions: str | None = "tom-hard",
-    train_questions: str | None = None,
+    exam_questions: str | None = None,
     scenario: str | None = "bargain",
     split: str = "test",
-    items: int = 420,
+    exam: int = 420,
     episodes: int = 100,
     practice: int = 100,
     game_steps: int | None = None,
@@ -43,21 +43,20 @@ def ablate(
 ) -> Summary:
     """Train a student on each subject's train split, then examine every condition on `split`. The call resumes.
 
-    `items` and `episodes` are the exams' sizes. In the game, the scaffold plays `practice` episodes for its traces,
-    and a third as many for the pool and for the failures. Stage 1 learns from `train_questions`, if they are not
-    `questions`. `options` are those of `train_smsr`.
+    `exam` and `episodes` are the exams' sizes. In the game, the scaffold plays `practice` episodes for its traces,
+    and a third as many for the pool and for the failures. Stage 1 learns from `questions`. The failures and the exam
+    come from `exam_questions`, if those differ. `options` are those of `train_smsr`.
     """
     if not (questions or scenario):
         raise InputError("there is nothing to examine. Give questions, a scenario or both.")
+    if split == "train":
+        raise InputError("the student learns from the train split. Examine it on validation or test.")
     folder, work = Path(out).expanduser(), dict[str, tuple[Refinement, Callable[[Refinement], Table]]]()
     if questions:
-        student = Refinement(
-            model, folder / "questions", questions=train_questions or questions, check_questions=questions, **options
-        )
-        quiz = Quiz(student.stages, questions, split, items, **student.running)
-        if split == "train":
-            raise InputError("the student learns from the train split. Examine it on validation or test.")
-        quiz.require_unseen(load_trainable(train_questions or questions))
+        examined = exam_questions or questions
+        student = Refinement(model, folder / "questions", questions=questions, check_questions=examined, **options)
+        quiz = Quiz(student.stages, examined, split, exam, **student.running)
+        quiz.require_unseen(load_trainable(questions))
         work["questions"] = student, partial(_on_questions, quiz)
     if scenario:
         if load_scenarios(scenario, split)[0].game is None:

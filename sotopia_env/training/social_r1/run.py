@@ -9,7 +9,7 @@ from typing import Any
 
 from sotopia_env.agents.case import TEMPERATURE
 from sotopia_env.agents.thinking import wording
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive
 from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import with_settings
@@ -22,6 +22,7 @@ from sotopia_env.questions.types import Question
 from sotopia_env.reasoning.judging import JudgeGrader
 from sotopia_env.reasoning.rewards import Attempt, Grader, SocialReward
 from sotopia_env.runs.records import Folder
+from sotopia_env.savoir.replay import read_weights
 from sotopia_env.training.exams import Quiz, paired_table
 from sotopia_env.training.grpo.drills import Drills
 from sotopia_env.training.grpo.run import BETA, check_numbers, optimize, samples_a_step
@@ -35,6 +36,7 @@ from sotopia_env.training.tuning import Base, Tuning
 
 RESULTS = "results.json"
 RULES = "rules"
+ADDED = ("outcome", "structure", "content")
 PROCESS = ("structure", "content", "repetition", "length")
 WEIGHED, WARM, OUTCOME = "base, by likelihood", "warm start", "outcome only"
 
@@ -50,7 +52,7 @@ def train_social_r1(
     drop: Sequence[str] = (),
     structure: str = RULES,
     content: str = RULES,
-    weights: Sequence[float] = (1.0, 0.5, 0.5),
+    weights: str | Mapping[str, float] | None = None,
     group: int = 5,
     groups: int = 4,
     beta: float = BETA,
@@ -66,7 +68,7 @@ def train_social_r1(
     """Teach `model` to reason in four stages. `hf:OUT/grpo` then thinks so; the same call resumes.
 
     `structure` and `content` are `rules` or a judge model, and `content` may be a trained model's folder. `weights`
-    are those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer that
+    changes those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer that
     many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`. `options` are the
     fields of `Tuning`, for the warm start.
     """
@@ -74,9 +76,11 @@ def train_social_r1(
     base, tuning = Base.of(model), Tuning.of(options)
     exploring = replace(tuning, learning_rate=grpo_learning_rate, schedule="constant", max_steps=grpo_steps)
     exploring = replace(exploring, batch_size=group * groups, accumulation=1)
-    if len(weights) != 3:
-        raise InputError(f"weights is {weights}. Give three: of the outcome, the structure and the content.")
-    named: dict[str, Any] = dict(zip(("outcome_weight", "structure_weight", "content_weight"), weights, strict=True))
+    named: dict[str, Any] = {}
+    for part, weight in (read_weights(weights) or {}).items():
+        if part not in ADDED:
+            raise InputError(f"weights: {unknown('part with a weight', part, ADDED)}")
+        named[f"{part}_weight"] = weight
     named |= {
         part: _grader(part, spec) for part, spec in (("structure", structure), ("content", content)) if spec != RULES
     }
