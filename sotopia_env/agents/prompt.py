@@ -7,7 +7,7 @@ from sotopia_env.agents.reply import write_reply
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.transcript import line
-from sotopia_env.models.types import Message
+from sotopia_env.models.types import Message, with_images
 
 Style = Literal["full", "compact"]
 
@@ -69,9 +69,7 @@ def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> l
         if turn["error"]:
             news.append(f"(That did not count: {turn['error']})")
     prompt(observation["turn"])
-    if observation["images"]:
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in observation["images"]]
-        messages[1]["content"] = [*images, {"type": "text", "text": messages[1]["content"]}]
+    messages[1]["content"] = with_images(messages[1]["content"], observation["images"])
     return messages
 
 

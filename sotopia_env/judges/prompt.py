@@ -8,7 +8,7 @@ from sotopia_env.core.briefing import profile
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.transcript import line
 from sotopia_env.judges.dimensions import Dimension
-from sotopia_env.models.types import Message
+from sotopia_env.models.types import Message, with_images
 
 # A run records these texts, and is not resumed under others.
 PROMPTS = {
@@ -48,11 +48,9 @@ def judge_chat(
     if problems:
         parts.append(PROMPTS["again"].format(problems=problems))
     listed = "\n".join(f"- {each.name} ({each.low:g} to {each.high:g}): {each.description}" for each in dimensions)
-    text = "\n".join(parts)
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in scenario.images]
     return [
         {"role": "system", "content": PROMPTS["system"].format(dimensions=listed)},
-        {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text},
+        {"role": "user", "content": with_images("\n".join(parts), scenario.images)},
     ]
 
 

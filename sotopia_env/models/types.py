@@ -11,6 +11,15 @@ Message = dict[str, Any]
 Splitting = Literal["auto", "always", "never"]
 
 
+def image_part(url: str) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def with_images(text: str, images: Sequence[str]) -> str | list[dict[str, Any]]:
+    """A message's content: the images, if there are any, and then the text."""
+    return [*map(image_part, images), {"type": "text", "text": text}] if images else text
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     """What may follow `?` in a model's name. None leaves the choice to the back end."""

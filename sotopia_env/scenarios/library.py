@@ -12,7 +12,8 @@ from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import ORDERS, Scenario
 from sotopia_env.games import catalog
 from sotopia_env.inputs.locate import content
-from sotopia_env.inputs.spec import read_settings, split_spec
+from sotopia_env.inputs.paths import expanded, is_path, split_source
+from sotopia_env.inputs.spec import read_settings
 from sotopia_env.scenarios.sequences import Collection, Generated, Scenarios
 
 __all__ = ["Scenarios", "Source", "load_scenarios"]
@@ -43,7 +44,7 @@ def _load(source: object) -> Scenarios:
 
 
 def _named(spec: str) -> Scenarios:
-    name, settings = (spec, {}) if "?" in spec and _exists(spec) else split_spec(spec)
+    name, settings = split_source(spec)
     order = _order(settings.pop("order"), name) if "order" in settings else None
     if name.startswith("py:") or name.lower() in catalog.game_ids():
         return _generated(catalog.find_game(name), settings, order)
@@ -75,7 +76,7 @@ def _collected(name: str) -> tuple[Scenario, ...]:
         return _open_library()
     if not name:
         raise InputError("the scenario's name is empty. Give a game such as bargain, or open, a file or a folder.")
-    if _exists(name) or "/" in name or os.sep in name or Path(name).suffix:
+    if is_path(name):
         return _read(Path(name))
     by_id = {scenario.id.lower(): scenario for scenario in _open_library()}
     if name.lower() not in by_id:
@@ -100,11 +101,7 @@ def _open_library() -> tuple[Scenario, ...]:
 def _read(path: Path) -> tuple[Scenario, ...]:
     from sotopia_env.scenarios.files import read_path  # games need none of the readers
 
-    return read_path(Path(os.path.expanduser(path)))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-
-
-def _exists(name: str) -> bool:
-    return os.path.exists(name)  # noqa: PTH110 (Path.exists raises for a name that is too long)
+    return read_path(expanded(path))
 
 
 def _order(given: str, place: str) -> str:
