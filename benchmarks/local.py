@@ -26,7 +26,7 @@ from sotopia_env.core.action import as_action
 from sotopia_env.core.observation import observe
 from sotopia_env.core.rules import start, step
 from sotopia_env.core.state import State
-from sotopia_env.models.local import LocalBackend
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.types import Message, Reply, Request, Settings
 from sotopia_env.scenarios.library import load_scenarios
 

@@ -33,7 +33,7 @@ class Model:
     @cached_property
     def backend(self) -> Backend:
         if self.local:
-            from sotopia_env.models.local import LocalBackend
+            from sotopia_env.models.local.backend import LocalBackend
 
             return LocalBackend(self.name.removeprefix("hf:"), self.settings)
         if is_server(self.name):

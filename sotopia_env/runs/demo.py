@@ -15,7 +15,7 @@ from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import claim
 from sotopia_env.runs.store import Result, Store
 from sotopia_env.runs.summary import summarize
-from sotopia_env.scenarios.library import Scenarios
+from sotopia_env.scenarios.sequences import Scenarios
 
 
 def play_demo(

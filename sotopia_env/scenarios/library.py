@@ -16,8 +16,6 @@ from sotopia_env.inputs.paths import expanded, is_path, split_source
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.scenarios.sequences import Collection, Generated, Scenarios
 
-__all__ = ["Scenarios", "Source", "load_scenarios"]
-
 Source = str | os.PathLike[str] | catalog.GameClass | Scenario | Iterable[Scenario]
 
 

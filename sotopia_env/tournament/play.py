@@ -19,7 +19,8 @@ from sotopia_env.runs.records import EPISODE, Folder, cluster_of, episode_job
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import claim
 from sotopia_env.runs.store import Result, Store
-from sotopia_env.scenarios.library import Scenarios, load_scenarios
+from sotopia_env.scenarios.library import load_scenarios
+from sotopia_env.scenarios.sequences import Scenarios
 from sotopia_env.tournament.comparisons import looks, with_stops
 from sotopia_env.tournament.results import Results
 from sotopia_env.tournament.roster import Players, enrol, everyone, load_players

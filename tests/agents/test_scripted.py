@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
-from sotopia_env.agents.scripted import STYLES, cues, player
-from sotopia_env.agents.scripted.styles import COLD, WARM, mood_of
+from sotopia_env.agents.scripted import cues, player
+from sotopia_env.agents.scripted.styles import COLD, STYLES, WARM, mood_of
 from sotopia_env.core import rules
 from sotopia_env.core.action import as_action
 from sotopia_env.core.errors import InputError

@@ -10,8 +10,6 @@ from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.session import Session
 
-__all__ = ["STYLES", "load", "player"]
-
 _GAMES = {"bargain": bargain.act, "split": split.act, "mutual_friend": mutual_friend.act, "committee": committee.act}
 
 

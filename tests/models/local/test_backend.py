@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sotopia_env.core.errors import ModelError
-from sotopia_env.models.local import LocalBackend
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.types import ContextOverflow, Settings
 from tests.models.local.asking import ask, counting, request
 
@@ -73,7 +73,7 @@ def test_a_cancelled_request_gives_up_its_place(tiny):
 def test_a_process_imports_torch_late_prints_nothing_and_exits_in_mid_reply(tiny):
     script = f"""
 import asyncio, sys, threading, time
-from sotopia_env.models.local import LocalBackend
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.types import Request, Settings
 backend = LocalBackend({tiny!r}, Settings(batch=1))
 assert "torch" not in sys.modules

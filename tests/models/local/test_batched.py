@@ -1,7 +1,8 @@
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from sotopia_env.models.local import LocalBackend, attention
+from sotopia_env.models.local import attention
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.local.prefixes import BLOCK
 from sotopia_env.models.types import Settings
 from tests.models.local.asking import ask, counting, generated, request

@@ -6,7 +6,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
 
 from sotopia_env.core.errors import FatalModelError
-from sotopia_env.models.local import LocalBackend, cpu
+from sotopia_env.models.local import cpu
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.types import Settings
 from tests.models.local.asking import ask, generated, request
 from tests.tiny_model import make_tiny_model

@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from sotopia_env.models.local import LocalBackend
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.sampling import draw, log_probabilities
 from sotopia_env.models.types import Settings

@@ -9,7 +9,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from sotopia_env.core.episode import record
 from sotopia_env.core.errors import ModelError
 from sotopia_env.judges.judge import Judge
-from sotopia_env.models.local import LocalBackend, batched, vision
+from sotopia_env.models.local import batched, vision
+from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.local.images import decode
 from sotopia_env.models.session import Session
 from sotopia_env.models.types import Settings
