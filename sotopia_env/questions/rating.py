@@ -12,6 +12,7 @@ from sotopia_env.judges.judge import ASKS, warn_if_small
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session, together
 from sotopia_env.questions.asking import question_case
+from sotopia_env.questions.thoughts import stages
 from sotopia_env.questions.types import Question
 
 TAU = 10.0
@@ -28,7 +29,6 @@ _PATTERN = r'\{"1": (10|[1-9]), "2": (10|[1-9])\}'
 _SCORES = re.compile(
     r"""\{\s*["']?1["']?\s*:\s*"?(\d{1,2}(?:\.\d+)?)"?\s*,\s*["']?2["']?\s*:\s*"?(\d{1,2}(?:\.\d+)?)"?\s*\}"""
 )
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]+")
 
 
 class Rating(TypedDict):
@@ -54,8 +54,7 @@ async def rate(session: Session, judge: Model, question: Question, answer: str, 
 
 
 def words(text: str) -> int:
-    """A Chinese or Japanese character counts as a word."""
-    return len(_WORD.findall(text))
+    return len(stages.words(text))
 
 
 def relative_score(answer: float, gold: float) -> float:

@@ -33,6 +33,11 @@ class Attempt(NamedTuple):
         """The thinking and the answer. A reply in another form is all thinking, and all answer."""
         return split_reply(self.text) or (self.text, self.text)
 
+    @property
+    def chosen(self) -> str | None:
+        choice = read_choice(self.parts[1], self.options) if self.options else None
+        return None if choice is None else self.options[choice]
+
 
 Grader = Callable[[Sequence[Attempt]], Sequence[float | None]]
 """From 0 to 1 for each attempt, or None where it could not be graded."""
@@ -69,15 +74,17 @@ def content_reward(completions: Completions, **columns: Any) -> list[float]:
 
 
 def repetition_reward(completions: Completions, **_: Any) -> list[float]:
+    """1 for thinking that repeats few of its phrases."""
     return [rules.repetition(each.parts[0]) for each in _attempts(completions, {})]
 
 
-def length_reward(completions: Completions, **_: Any) -> list[float]:
-    return [rules.length(each.parts[0]) for each in _attempts(completions, {})]
+def length_reward(completions: Completions, **columns: Any) -> list[float]:
+    """1 for thinking inside the window of words and, if there is a column `options`, an answer about as long as one."""
+    return [_length(each, rules.WINDOW) for each in _attempts(completions, columns)]
 
 
 def _structure(attempts: Sequence[Attempt]) -> list[float]:
-    return [rules.structure(each.parts[0], each.story, each.options) for each in attempts]
+    return [rules.structure(each.parts[0], each.story, each.options, each.chosen) for each in attempts]
 
 
 def _content(attempts: Sequence[Attempt]) -> list[float]:
@@ -128,7 +135,7 @@ class SocialReward:
         contents = (_content if "content" in self.drop else self.content)(attempts)
         return [
             {"format": _formed(each), "outcome": _outcome(each), "structure": structure, "content": content}
-            | {"repetition": rules.repetition(each.parts[0]), "length": rules.length(each.parts[0], self.window)}
+            | {"repetition": rules.repetition(each.parts[0]), "length": _length(each, self.window)}
             for each, structure, content in zip(attempts, structures, contents, strict=True)
         ]
 
@@ -153,8 +160,12 @@ def _formed(attempt: Attempt) -> float:
 def _outcome(attempt: Attempt) -> float:
     if not attempt.options or attempt.answer is None:
         raise InputError("the outcome reward needs options and a gold answer for every question. Leave out the others.")
-    choice = read_choice(attempt.parts[1], attempt.options)
-    return float(choice is not None and attempt.options[choice] == attempt.answer)
+    return float(attempt.chosen == attempt.answer)
+
+
+def _length(attempt: Attempt, window: tuple[int, int]) -> float:
+    thinking, answer = split_reply(attempt.text) or (attempt.text, "")
+    return rules.length(thinking, window) * rules.answer_length(answer, attempt.options)
 
 
 def _attempts(completions: Completions, columns: Mapping[str, Any], *needed: str) -> list[Attempt]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from statistics import fmean
 
@@ -15,7 +16,8 @@ PENALTY = 0.5
 """Each fault of structure multiplies the reward by this."""
 GROUNDED = 0.75
 """The share of a cue's pairs of words that one sentence of the story must have."""
-_LEAST_WORDS, _RESPONSE_WORDS = 2, 20
+_LEAST_WORDS, _RESPONSE_WORDS, _WORDS_AROUND_OPTION = 2, 20, 5
+_LONGEST_WORD = 10
 _GRAM, _FREE_REPEATS = 4, 0.3
 _CONCLUSION = re.compile(
     r"\b(?i:answer (?:is|must|would|should)|answer:|correct (?:option|choice|answer)|I (?:choose|pick|select))|答案"
@@ -23,34 +25,36 @@ _CONCLUSION = re.compile(
 _LETTER = re.compile(r"\b(?i:options?|choices?) \(?[A-Z]\b|\([A-Z]\)|选项?[A-Z]")
 
 
-def structure(thinking: str, story: str, options: Sequence[str]) -> float:
-    """The share of the four stages that have words, halved for each fault that `faults` finds."""
+def structure(thinking: str, story: str, options: Sequence[str], chosen: str | None = None) -> float:
+    """The share of the four stages that have words, halved for each fault. `chosen` is the option answered."""
     thought = read_thought(thinking)
     filled = sum(len(words(thought.stage(stage))) >= _LEAST_WORDS for stage in range(4))
-    return filled / 4 * PENALTY ** len(faults(thought, story, options))
+    return filled / 4 * PENALTY ** len(faults(thought, story, options, chosen))
 
 
-def faults(thought: Thought, story: str, options: Sequence[str]) -> list[str]:
+def faults(thought: Thought, story: str, options: Sequence[str], chosen: str | None) -> list[str]:
     order = [stage for stage, _ in thought.sections]
     early = " ".join((thought.preamble, *(text for stage, text in thought.sections if stage != RESPONSE)))
+    concluded = _options_in(thought.stage(RESPONSE), options)
     found = {
         "words before the first stage": words(thought.preamble),
         "stages out of order": any(later <= earlier for earlier, later in pairwise(order)),
         "an early conclusion": _CONCLUSION.search(early) and not _CONCLUSION.search(story),
         "an option named early": _LETTER.search(early)
         or named_options(f"{thought.preamble}\n{thought.stage(CUES)}", story, options),
+        "a response at odds with the answer": chosen and concluded and chosen not in concluded,
     }
     return [fault for fault, present in found.items() if present]
 
 
 def named_options(text: str, story: str, options: Sequence[str]) -> int:
     """How many sentences name an option, by its letter or its text. Repeating the story is not naming one."""
-    phrases = [f" {' '.join(words(option))} " for option in options if words(option)]
-    return sum(
-        bool(_LETTER.search(each))
-        or (any(phrase in f" {' '.join(words(each))} " for phrase in phrases) and not is_grounded(each, story))
-        for each in sentences(text)
-    )
+
+    def names(sentence: str) -> bool:
+        named = _options_in(sentence, options)
+        return any(words(sentence) == words(option) or not is_grounded(sentence, story) for option in named)
+
+    return sum(bool(_LETTER.search(each)) or names(each) for each in sentences(text))
 
 
 def is_grounded(sentence: str, story: str) -> bool:
@@ -61,15 +65,15 @@ def is_grounded(sentence: str, story: str) -> bool:
 def content(thinking: str, story: str, truth: Truth | None) -> float:
     """The mean of `stage_scores`. A long response is padding, and scales it down."""
     thought = read_thought(thinking)
-    brevity = min(1.0, _RESPONSE_WORDS / max(1, len(words(thought.stage(RESPONSE)))))
-    return fmean(stage_scores(thought, story, truth)) * brevity
+    return fmean(stage_scores(thought, story, truth)) * _brevity(thought.stage(RESPONSE), _RESPONSE_WORDS)
 
 
 def stage_scores(thought: Thought, story: str, truth: Truth | None) -> list[float]:
-    """For the cues, the states and the goals. Without a `truth`, only the cues can be checked."""
+    """For the cues, the states and the goals. Without a `truth`, the cues, less any of the story that follows them."""
     cues = _cues(sentences(thought.stage(CUES)), story, truth)
     if truth is None:
-        return [cues]
+        later = [each for stage in (STATES, GOALS) for each in sentences(thought.stage(stage))]
+        return [cues * (1 - sum(is_grounded(each, story) for each in later) / (len(later) or 1))]
     states = _nearest(thought.stage(STATES), truth.states, truth.false_states)
     return [cues, states, _nearest(thought.stage(GOALS), truth.goals, truth.false_goals)]
 
@@ -84,8 +88,13 @@ def repetition(thinking: str) -> float:
 
 def length(thinking: str, window: tuple[int, int] = WINDOW) -> float:
     """1 inside the window. It falls to 0 at no words, and at twice the most."""
-    count, (least, most) = len(words(thinking)), window
+    count, (least, most) = _size(thinking), window
     return max(0.0, min(1.0, count / least, 2 - count / most))
+
+
+def answer_length(answer: str, options: Sequence[str]) -> float:
+    """1 for up to a few words more than the longest option, so that padding cannot hide in the answer."""
+    return _brevity(answer, max(map(_size, options)) + _WORDS_AROUND_OPTION) if options else 1.0
 
 
 def curriculum(progress: float, start: float = 0.2, ramp: float = 0.5) -> float:
@@ -94,17 +103,41 @@ def curriculum(progress: float, start: float = 0.2, ramp: float = 0.5) -> float:
 
 
 def _cues(stated: Sequence[str], story: str, truth: Truth | None) -> float:
-    """0 if any is invented. Else the F1 of the true cues, so that copying out the story does not pay."""
+    """0 if any is invented. Else their F1, so that copying out the story does not pay. Part of a cue earns part."""
     told = sentences(story)
     true = [sentence for cue in truth.cues for sentence in sentences(cue)] if truth else []
     false = [sentence for cue in truth.false_cues for sentence in sentences(cue)] if truth else []
-    sources = [max((*true, *told, *false), key=lambda each: _likeness(cue, each), default="") for cue in stated]
-    for cue, source in zip(stated, sources, strict=True):
-        if source not in (*true, *told) or not is_grounded(cue, source):
+    found: dict[str, float] = {}
+    for cue in stated:
+        source = max((*true, *told, *false), key=partial(_likeness, cue), default="")
+        if source not in (*true, *told) or not _shortens(cue, source):
             return 0.0
+        found[source] = max(found.get(source, 0.0), _likeness(cue, source))
+    if not stated:
+        return 0.0
     if truth is None:
-        return min(1.0, 2 - 2 * (len(stated) - 1) / len(told)) if stated else 0.0
-    return 2 * len(set(sources) & set(true)) / (len(stated) + len(set(true)))
+        return sum(found.values()) / len(stated) * min(1.0, 2 - 2 * (len(found) - 1) / len(told))
+    return 2 * sum(likeness for source, likeness in found.items() if source in true) / (len(stated) + len(set(true)))
+
+
+def _shortens(cue: str, source: str) -> bool:
+    """A cue may leave words out. It may not add or move one: another name, or a "not", makes it false."""
+    remaining = iter(words(source))
+    return all(word in remaining for word in words(cue)) and is_grounded(cue, source)
+
+
+def _options_in(text: str, options: Sequence[str]) -> list[str]:
+    said = f" {' '.join(words(text))} "
+    return [option for option in options if words(option) and f" {' '.join(words(option))} " in said]
+
+
+def _brevity(text: str, most: float) -> float:
+    return most / max(most, _size(text))
+
+
+def _size(text: str) -> float:
+    """In words. Marks and run-on words, which would pad for free, count by their characters."""
+    return max(len(words(text)), len(text) / _LONGEST_WORD)
 
 
 def _nearest(text: str, true: Sequence[str], false: Iterable[str]) -> float:

@@ -25,7 +25,8 @@ _HEADING = re.compile(
     re.I | re.M,
 )
 _SENTENCE = re.compile(r"""[^.!?。！？\n]+(?:[.!?。！？]+["”]?|$)""", re.M)
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_](?:[^\s\u3000-\u303f\uff00-\uffef{_UNSPACED}]*[^\W_{_UNSPACED}])?")
 
 
 class Thought(NamedTuple):
@@ -75,5 +76,5 @@ def sentences(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """In lower case. A Chinese character counts as a word."""
+    """In lower case, without the marks around them. A Chinese or Japanese character counts as a word."""
     return _WORD.findall(text.lower())
