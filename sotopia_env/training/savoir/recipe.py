@@ -9,8 +9,10 @@ from typing import Any
 
 from sotopia_env.agents.catalog import load_agent
 from sotopia_env.agents.prompt import PROMPTS
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.inputs.documents import Node, read_document
+from sotopia_env.inputs.locate import content
+from sotopia_env.inputs.paths import is_path
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.judges.judge import Judge
 from sotopia_env.runs.options import Options
@@ -62,8 +64,9 @@ class Recipe:
     """How the policies are run in the exams."""
 
 
-def read_recipe(path: str | os.PathLike[str], split: str | None = None) -> Recipe:
-    """`split` replaces that of every exam. Paths in the file are relative to it."""
+def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Recipe:
+    """A shipped recipe by its name, or a file. `split` replaces that of every exam. Paths are relative to the file."""
+    path = _file(source)
     folder, root = Path(path).parent, read_document(path)
     top = root.fields((*_TOP, *_STAGES), required=("model", "play", "reward", "evaluate"))
     if "format" in top and top["format"].number() != FORMAT:
@@ -124,6 +127,16 @@ def read_recipe(path: str | os.PathLike[str], split: str | None = None) -> Recip
     for name, check in CHECKS.items():
         _at(top.get(name, root), partial(check, recipe))
     return recipe
+
+
+def _file(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    """As with scenarios, a shipped name wins over a path: the recipe's output folder may well bear its name."""
+    if not isinstance(source, str):
+        return source
+    shipped = {path.stem: path for path in sorted(content("recipes").glob("*.yaml"))}
+    if source.lower() not in shipped and not is_path(source):
+        raise InputError(f"{unknown('recipe', source, shipped)} For your own, give the file's path.")
+    return shipped.get(source.lower(), source)
 
 
 # The types of the plain settings. Those left out of a file keep the defaults of the function that they go to.
