@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# The pinned releases have no wheels for Python 3.15 or later, where pip would start to compile them.
+PINS = $(shell $(BIN)/python -c 'import sys; print("--constraint constraints.txt" * (sys.version_info < (3, 15)))')
+INSTALL = $(BIN)/python -m pip install --quiet $(PINS) --editable
 
 .PHONY: demo test install
 
