@@ -5,7 +5,7 @@ Where a reply is unclear, nothing binds and nothing private is said aloud.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sotopia_env.core.action import ACT, GESTURE, INVALID, LEAVE, PASS, SPEAK, Move, as_action
@@ -25,22 +25,25 @@ _TAG = re.compile(
 )
 _OPEN_TAG = re.compile(r"(?:^|[.!?\n] ?)\[(\w{0,40})[^\]\n]{0,300}$")
 _AS_QUOTED = re.compile(r':?((?: \[[^\[\]]*\])+):? ?(?:"(.*)"|(.*))', re.S)
-_NAMED = re.compile(r"([\w-]+)\s*[=:]")
-_NUMBER = re.compile(r"[$€£]?\s*(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18}))(?:\.0*)?")
+_WHISPER = re.compile(r"\[[ \t]*(?:(?:whisper|private|privately|say) )?to[\s:]", re.I)
+# 50.000 is fifty thousand in much of the world.
+_NUMBER = re.compile(r"[$€£]?\s*(-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18}))(?:\.0{0,2})?")
 _SENTENCE_ENDS = ".!?\n。！？।؟"
 
 
 def read_reply(text: str, observation: Observation) -> dict[str, Any]:
     """The action that a reply stands for. One that cannot be read is an `invalid` action, never a pass."""
     body, _ = split_reasoning(text)
-    if fenced := _FENCE.fullmatch(body) or _FENCED_JSON.search(body):
-        body = fenced[1].strip()
     try:
+        if not _JSON.match(body) and (fenced := _FENCE.fullmatch(body) or _FENCED_JSON.search(body)):
+            if _WHISPER.search(body[: fenced.start()] + body[fenced.end() :]):
+                raise InputError("beside JSON, the recipients go under its key 'to'")
+            body = fenced[1].strip()
         if not body:
             raise InputError("the reply is empty")
         if _JSON.match(body):
             return _read_json(body)
-        return _read_tagged(_without_own_name(body, observation), observation["move_fields"])
+        return _read_tagged(_without_own_name(body, observation), observation)
     except InputError as error:
         return {"type": INVALID, "text": text, "error": str(error)}
 
@@ -62,7 +65,7 @@ def _read_json(body: str) -> dict[str, Any]:
         given = json.loads(body, strict=False)
     except (ValueError, RecursionError):
         raise InputError("the reply starts as JSON, but is not one whole object") from None
-    fields = {_KEYS.get(key.lower(), key.lower()): value for key, value in given.items()}
+    fields = {_KEYS.get(key.lower(), key.lower()): value for key, value in given.items() if value not in (None, [])}
     if "kind" in fields:
         raise InputError("a move goes under the key 'move'")
     # A model has no say in the record's own fields, and its other keys may hold thoughts: none is delivered.
@@ -79,16 +82,18 @@ def _without_own_name(body: str, observation: Observation) -> str:
     return f"{copied[1]} {copied[2] or copied[3] or ''}".strip() if copied else body
 
 
-def _read_tagged(body: str, move_fields: Mapping[str, Any]) -> dict[str, Any]:
+def _read_tagged(body: str, observation: Observation) -> dict[str, Any]:
+    move_fields = observation["move_fields"]
     words, to, types, moves = list[str](), list[str](), set[str](), list[Move]()
-    read, error = 0, None
+    read, last, error = 0, 0, None
     for tag in _TAG.finditer(body):
         name, rest = tag[1].lower(), (tag[2] or "").strip()
+        before, last = body[max(read, last) : tag.start()], tag.start()
         if name == "to" and rest:
-            to += [each.strip() for each in re.split(r",| and ", rest) if each.strip()]
+            to += _read_names(rest, observation["names"].values())
         elif name not in move_fields and (name not in _TYPES or (rest and name not in ("gesture", "action"))):
             continue
-        elif body[read : tag.start()].rstrip(' \t*_"”)')[-1:] not in _SENTENCE_ENDS:  # "I will never [accept]."
+        elif before.rstrip(' \t*_"”)')[-1:] not in _SENTENCE_ENDS:  # "I will never [accept]."
             error = f"[{name}] stands inside a sentence, so it is only a word; start the reply with it"
             continue
         elif name not in move_fields:
@@ -105,6 +110,8 @@ def _read_tagged(body: str, move_fields: Mapping[str, Any]) -> dict[str, Any]:
     if any(move != moves[0] for move in moves):
         moves, error = [], "a turn has one move at most"
     text = " ".join(filter(None, map(str.strip, (*words, body[read:]))))
+    if not to and _WHISPER.search(text):
+        raise InputError("a [to NAME] tag has no name, or is not closed")
     if not (text or moves or types & {"pass", "leave"}):
         raise InputError(error or "the reply has a tag but no words")
     kind = next((kind for name, kind in _TYPES.items() if name in types), SPEAK)
@@ -112,12 +119,21 @@ def _read_tagged(body: str, move_fields: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": SPEAK if kind == PASS and text else kind, "text": text} | {k: v for k, v in extras.items() if v}
 
 
+def _read_names(rest: str, known: Iterable[str]) -> list[str]:
+    """A name may itself hold a comma or an "and"."""
+    names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    return re.findall(rf"({names}|.+?)(?:(?:\s*,|\s+and\b)+\s*|$)", rest, re.I)
+
+
 def _read_move(kind: str, rest: str, fields: Mapping[str, Any]) -> Move:
     """Values are passed on even if they are wrong: the rules say why, and deliver the speech."""
-    pieces = _NAMED.split(rest)
+    # A colon follows only a field's name, since 10:30 may be a value.
+    pieces = re.split(rf"(?<![\w-])({'|'.join(map(re.escape, fields))}|[\w-]+(?=\s*=))\s*[=:]", rest, flags=re.I)
     if len(pieces) > 1:
         spellings = {name.lower(): name for name in fields}
         values = {spellings.get(k.lower(), k.lower()): v for k, v in zip(pieces[1::2], pieces[2::2], strict=True)}
+        if len(values) < len(pieces) // 2 or re.search(r"\d", pieces[0]):  # two values for one field
+            values["extra"] = rest
     else:
         given = [rest] if len(fields) <= 1 else rest.replace(",", " ").split()
         values = dict(zip([*fields, "extra"], filter(None, given), strict=False))

@@ -16,14 +16,18 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     """The name, and the settings as text. A value may use %-escapes, such as %26 for &."""
     name, _, query = spec.strip().partition("?")
+    place = name.rpartition("@")[2]  # without any password
     settings: dict[str, str] = {}
     for pair in filter(None, query.split("&")):
         key, equals, value = pair.partition("=")
         key = key.strip().lower().replace("-", "_")
         if not equals or key in settings:
             problem = f"setting {key!r} is given twice" if equals else "a setting has no value"
-            raise InputError(f"{name.rpartition('@')[2]}: {problem}. Write each once, as in ?key=value&other=value.")
-        settings[key] = unquote(value.strip())
+            raise InputError(f"{place}: {problem}. Write each once, as in ?key=value&other=value.")
+        try:
+            settings[key] = unquote(value.strip(), errors="surrogatepass")
+        except UnicodeDecodeError:
+            raise InputError(f"{place}: {key} has a %-escape that is no character. Write % itself as %25.") from None
     return name.strip(), settings
 
 
@@ -41,7 +45,8 @@ def read_settings(target: Callable[..., Any], given: Mapping[str, object], place
         parameter = parameters[key]
         kind = parameter.annotation
         if kind is parameter.empty or isinstance(kind, str):
-            kind = {"int": int, "float": float, "bool": bool}.get(str(kind), type(parameter.default))
+            written = str(kind).removesuffix(" | None")
+            kind = {"int": int, "float": float, "bool": bool}.get(written, type(parameter.default))
         settings[key] = _convert(str(value), kind, f"{place}: {key}")
     return settings
 
@@ -50,9 +55,11 @@ def _convert(text: str, kind: Any, place: str) -> object:
     if typing.get_origin(kind) in (types.UnionType, typing.Union):
         kind = next(option for option in typing.get_args(kind) if option is not type(None))
     if typing.get_origin(kind) is Literal:
-        if text.lower() not in typing.get_args(kind):
-            raise InputError(f"{place}: {unknown('value', text, typing.get_args(kind))}")
-        return text.lower()
+        choices = {str(choice): choice for choice in typing.get_args(kind)}
+        for spelling in (text, *choices):
+            if spelling in choices and spelling.lower() == text.lower():
+                return choices[spelling]
+        raise InputError(f"{place}: {unknown('value', text, choices)}")
     try:
         if kind is bool:
             return _TRUTHS[text.lower()]
@@ -68,5 +75,5 @@ def with_settings(spec: str, **settings: object) -> str:
     """The string with these settings added, or put in place of its own. None removes one."""
     name, given = split_spec(spec)
     kept = {key: value for key, value in (given | settings).items() if value is not None}
-    query = "&".join(f"{key}={quote(str(value))}" for key, value in kept.items())
+    query = "&".join(f"{key}={quote(str(value), errors='surrogatepass')}" for key, value in kept.items())
     return f"{name}?{query}" if query else name

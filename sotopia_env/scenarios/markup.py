@@ -13,7 +13,7 @@ from sotopia_env.inputs.documents import Node
 
 EVERYONE, JUDGE = "everyone", "environment"
 
-_KNOWN = ("p", "root", "extra_info", "strategy_hint", "clarification_hint")
+_KNOWN = ("root", "extra_info", "strategy_hint", "clarification_hint")
 _TAG = re.compile(
     r"""<\s*+(?P<closing>/?)\s*+(?P<name>\w++)(?:\s++viewer\s*+=[\s\\"'“”‘’]*+(?P<viewer>\w++)[\s\\"'“”‘’]*+)?\s*+/?>""",
     re.IGNORECASE,
@@ -26,13 +26,13 @@ def by_reader(node: Node) -> dict[str, str]:
     """A text's parts without their tags, by who may read them: `EVERYONE`, one agent, or the `JUDGE` alone."""
     text, at = node.text(), 0
     tags = list(_TAG.finditer(text))
-    names = {*_KNOWN, *(tag["name"].lower() for tag in tags if tag["viewer"])}
+    hiding = {"p", *(tag["name"].lower() for tag in tags if tag["viewer"])}
     opened: dict[str, list[str | None]] = defaultdict(list)
     viewers: dict[str, int] = defaultdict(int)
     parts: dict[str, list[str]] = defaultdict(list)
     for tag in tags:
         name, viewer = tag["name"].lower(), tag["viewer"] and tag["viewer"].lower()
-        if name not in names:
+        if name not in hiding and name not in _KNOWN:
             continue
         parts[_reader(viewers)].append(text[at : tag.start()])
         at = tag.end()
@@ -41,7 +41,7 @@ def by_reader(node: Node) -> dict[str, str]:
             if viewer:
                 viewers[viewer] += 1
                 parts[_reader(viewers)].append(" ")
-        elif name == "p" and not opened[name]:  # its opening tag, which named a viewer, is past recognition
+        elif name in hiding and not opened[name]:  # an opening tag is past recognition, so a part has ended early
             raise node.error(_UNCLEAR)
         elif opened[name] and (viewer := opened[name].pop()):
             viewers[viewer] -= 1
