@@ -182,7 +182,8 @@ def load_scaffold(name: str, given: Mapping[str, str]) -> SocialAgent:
         raise InputError(f"{place}: give roles of 1 or more, and a view of 20 characters or more.")
     speaker = load_speaker(model, settings)
     if "think" not in settings:  # A small local model gains nothing from weighing the views in words.
-        speaker = replace(speaker, think="none" if speaker.model.local else "steps")
+        asked = speaker.thought if "thought" in settings else None  # a checkpoint's own goes with its `think`
+        speaker = replace(speaker, think="none" if speaker.model.local else "steps", thought=asked)
     memory = None
     if chosen.pool is not None:
         with Pool(chosen.pool) as pool:

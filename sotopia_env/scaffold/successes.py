@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from sotopia_env.core.errors import InputError, unknown
@@ -20,8 +20,7 @@ def judge_turns(
     """
     if by not in (None, "reward", "credit"):
         raise InputError(unknown("value", by, ("reward", "credit")))
-    if not 0 < top <= 1:
-        raise InputError(f"top is {top}. Give a share above 0, and at most 1.")
+    check_top(top)
     has_credit = by != "reward" and credit_method(runs) is not None
     if by == "credit" and not has_credit:
         raise InputError("these runs have no credit. Run `sotopia-env credit` on them first.")
@@ -35,6 +34,16 @@ def judge_turns(
             scored.append((each, value))
     if not scored:
         return []
-    values = sorted((value for _, value in scored), reverse=True)
-    least, mean = values[math.ceil(round(top * len(values), 9)) - 1], fmean(values)
+    values = [value for _, value in scored]
+    least, mean = least_of_top(values, top), fmean(values)
     return [(each, value >= least and value > mean + 1e-9 and "error" not in each.turn) for each, value in scored]
+
+
+def check_top(top: float | None) -> None:
+    if top is not None and not 0 < top <= 1:
+        raise InputError(f"top is {top}. Give a share above 0, and at most 1.")
+
+
+def least_of_top(values: Sequence[float], top: float) -> float:
+    """Where the best `top` share ends. Ties at this threshold all belong to it, so that order decides nothing."""
+    return sorted(values)[-max(1, math.ceil(round(top * len(values), 9)))]

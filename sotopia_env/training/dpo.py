@@ -7,12 +7,13 @@ from typing import Any
 
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.records import Folder
+from sotopia_env.training.adapting import adapt, load_policy
 from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.replies import ReplyEncoder, skip_prompt_logits
 from sotopia_env.training.rows import Row
 from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.speed import choose_attention
-from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
+from sotopia_env.training.tuning import trainer_arguments
 
 
 def train_dpo(source: Source, model: Folder, out: Folder, *, beta: float = 0.1, **options: Any) -> dict[str, Any]:

@@ -12,11 +12,9 @@ from sotopia_env.stats.agreement import spearman
 from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.reward_network import load_scorer, scorer_trainer
 from sotopia_env.training.rows import Row
-from sotopia_env.training.scorer import RewardModel, predict, reply_scores
+from sotopia_env.training.scorer import predict, reply_scores
 from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.tuning import trainer_arguments
-
-__all__ = ["RewardModel", "train_reward_model"]
 
 
 def train_reward_model(

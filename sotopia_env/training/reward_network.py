@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from sotopia_env.training.adapting import adapt, weights_dtype
 from sotopia_env.training.scorer import Reader
 from sotopia_env.training.speed import choose_attention
-from sotopia_env.training.tuning import Base, Tuning, adapt, cannot_load, weights_dtype
+from sotopia_env.training.tuning import Base, Tuning, cannot_load
 
 HEAD_STEP = 0.3
 """The least learning rate of the head, times its width."""
@@ -16,7 +17,7 @@ def load_scorer(base: Base, tuning: Tuning, mean: float, spread: float) -> tuple
     import transformers
     from trl.trainer.utils import disable_dropout_in_model
 
-    from sotopia_env.models.local import cpu, loading
+    from sotopia_env.models.local import loading
 
     logging: Any = transformers.utils.logging
     verbosity = logging.get_verbosity()
@@ -42,7 +43,6 @@ def load_scorer(base: Base, tuning: Tuning, mean: float, spread: float) -> tuple
         tokenizer.pad_token = tokenizer.eos_token
     network.config.get_text_config().pad_token_id = tokenizer.pad_token_id
     disable_dropout_in_model(network)  # It would shift the scores between training and use.
-    cpu.keep_freed_memory()
     network.config.update({"label_mean": mean, "label_spread": spread})
     positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
     limit = min(filter(None, (tuning.max_length, positions, tokenizer.model_max_length)))

@@ -10,7 +10,7 @@ from typing import Any
 
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.thinking import Think
-from sotopia_env.core.errors import InputError, require
+from sotopia_env.core.errors import InputError, check_format, require
 from sotopia_env.core.seeds import digest
 from sotopia_env.runs.records import Folder
 
@@ -48,7 +48,8 @@ class TrainingSet:
     scale: Mapping[str, Any] | None = None
     """For regression: what the labels are `of`, and the `low` and `high` that became 0 and 10."""
     think: Think = "none"
-    """How its replies think."""
+    thought: int | None = None
+    """How its replies think, and in how many characters at most."""
 
     def summary(self) -> dict[str, Any]:
         rows = {"train": len(self.train), "validation": len(self.validation)}
@@ -70,7 +71,8 @@ class TrainingSet:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             # set.json gets its name last, so that half a set is never read as a whole one.
-            draft, about = folder / f".{FILE}", {"format": FORMAT, **self.summary(), "think": self.think}
+            draft = folder / f".{FILE}"
+            about = {"format": FORMAT, **self.summary(), "think": self.think, "thought": self.thought}
             draft.write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
             (folder / FILE).unlink(missing_ok=True)
             for split in SPLITS:
@@ -91,12 +93,13 @@ class TrainingSet:
             return cls(kind, rows, prompt=styles.most_common(1)[0][0] if styles else None)
         try:
             about = json.loads((path / FILE).read_text(encoding="utf-8"))
-            found = (about["format"], about["kind"])
+            version, found = about["format"], about.get("kind")
         except (OSError, ValueError, TypeError, KeyError):
             raise InputError(f"{path} holds no training set. Make one with `sotopia-env train data`.") from None
-        if found != (FORMAT, kind):
+        check_format(path / FILE, version, FORMAT)
+        if found != kind:
             raise InputError(
-                f"{path} holds a {found[1]} set of format {found[0]}, and this needs a {kind} set of format {FORMAT}. "
+                f"{path} holds a {found} set, and this needs a {kind} set. "
                 f"Make one with `sotopia-env train data --kind {kind}`."
             )
         train, validation = (_read_rows(path / f"{split}.jsonl", kind) for split in SPLITS)
@@ -106,7 +109,8 @@ class TrainingSet:
                     f"{path / split}.jsonl has {len(rows)} rows, and {FILE} counts {about['rows'][split]}. "
                     "Make the set again, or if you edited that file, give it alone."
                 )
-        return cls(kind, train, validation, about["prompt"], about["left_out"], about["scale"], about["think"])
+        notes = {name: about[name] for name in about.keys() & {"prompt", "left_out", "scale", "think", "thought"}}
+        return cls(kind, train, validation, **notes)
 
     def to_datasets(self) -> Any:
         """A `datasets.DatasetDict` of the splits that have rows."""

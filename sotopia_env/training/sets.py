@@ -14,6 +14,7 @@ from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import derive
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.runs.turns import Names, Played, Runs, credit_method, played_turns
+from sotopia_env.scaffold.successes import check_top, least_of_top
 from sotopia_env.training.rows import KINDS, Row, TrainingSet, nothing_left
 
 TOP_LABEL = 10.0
@@ -44,8 +45,7 @@ def training_set(
     for what, given, known in (("kind", kind, KINDS), ("prompt style", prompt, PROMPTS), ("value", by, _MISSING)):
         if given not in known:
             raise InputError(unknown(what, given, known))
-    if top is not None and not 0 < top <= 1:
-        raise InputError(f"top is {top}. Give a share above 0, and at most 1.")
+    check_top(top)
     if not margin >= 0 or (margin and kind != "preference"):
         raise InputError(f"margin is {margin}. Give 0 or more, and only for preference pairs.")
 
@@ -68,9 +68,8 @@ def training_set(
             at_least(value, least, f"below min_{value}")
     if top or kind in ("regression", "preference"):
         keep(lambda row: row[by] is not None, _MISSING[by])
-    if top and rows:  # Ties at the threshold all stay, so that order decides nothing.
-        best_first = sorted((row[by] for row in rows), reverse=True)
-        at_least(by, best_first[max(1, math.ceil(round(top * len(rows), 9))) - 1], "below the top share")
+    if top and rows:
+        at_least(by, least_of_top([row[by] for row in rows], top), "below the top share")
     if kind == "preference":
         rows = list(_pairs(rows, by, margin, left_out))
     if not rows:

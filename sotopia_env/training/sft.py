@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from sotopia_env.runs.records import Folder
+from sotopia_env.training.adapting import adapt, load_policy
 from sotopia_env.training.output import claim, finish, train
 from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits, weigh_answers
 from sotopia_env.training.rows import Row
 from sotopia_env.training.sources import Source, prepare
 from sotopia_env.training.speed import choose_attention
-from sotopia_env.training.tuning import adapt, load_policy, trainer_arguments
+from sotopia_env.training.tuning import trainer_arguments
 
 
 def train_sft(source: Source, model: Folder, out: Folder, **options: Any) -> dict[str, Any]:
@@ -18,7 +19,8 @@ def train_sft(source: Source, model: Folder, out: Folder, **options: Any) -> dic
     `options` are the fields of `Tuning` and, for runs, the keywords of `training_set`.
     """
     data, base, tuning = prepare(source, "sft", model, options)
-    with claim(out, "sft", base, tuning, {"data": data.content(), "think": data.think}, data.prompt) as output:
+    settings = {"data": data.content(), "think": data.think, "thought": data.thought}
+    with claim(out, "sft", base, tuning, settings, data.prompt) as output:
         if output.summary:
             return output.summary
         arguments = trainer_arguments(tuning, output.folder)

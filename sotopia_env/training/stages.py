@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sotopia_env.core.errors import InputError, RunStopped
+from sotopia_env.core.seeds import derive
+from sotopia_env.questions.library import Source, is_generated, load_trainable
+from sotopia_env.questions.types import Questions
 from sotopia_env.runs.settings import differences
 
 Summary = dict[str, Any]
@@ -41,3 +44,8 @@ class Stages:
         if cause := summary.get("stopped") or next(iter(summary.get("errors", ())), None):
             raise RunStopped(f"{stage} is not finished: {cause} The same command goes on from there.")
         return summary
+
+
+def stage_questions(recipe: str, stage: str, source: Source, seed: int, **choices: Any) -> Questions:
+    """A generator gives each stage items of its own. A file has only so many."""
+    return load_trainable(source, seed=derive(recipe, seed, stage) % 10**9 if is_generated(source) else seed, **choices)

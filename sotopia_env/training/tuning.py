@@ -1,6 +1,6 @@
-"""What all trainers share: their options, the model that they start from, and which of its weights they tune.
+"""What every trainer is given: its options, and the model that it starts from.
 
-A trainer reads its `Tuning` and `Base`, then, inside `output.claim`, loads and adapts the model, builds its TRL
+A trainer reads its `Tuning` and `Base`, then, inside `output.claim`, loads the model with `adapting`, builds its TRL
 trainer from `trainer_arguments`, and calls `output.train` and `output.finish`. Importing this loads no torch.
 """
 
@@ -70,7 +70,7 @@ class Tuning:
             if not (isinstance(value, (int, float)) and 0 < value < math.inf):
                 raise InputError(f"{name} is {value!r}. Give a number above 0.")
         if self.layers is not None:
-            object.__setattr__(self, "layers", _read_layers(self.layers))
+            object.__setattr__(self, "layers", read_layers(self.layers))
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Tuning":
@@ -95,7 +95,8 @@ class Base:
     prompt: Style | None = None
     """The style that its string asks for, or else the one that it was trained on."""
     think: Think = "none"
-    """How it was trained to think."""
+    thought: int | None = None
+    """How it was trained to think, and in how many characters at most."""
 
     @classmethod
     def of(cls, model: Folder) -> "Base":
@@ -111,8 +112,8 @@ class Base:
         style = habits.get("prompt")
         if style and style not in PROMPTS:
             raise InputError(f"{name}: {unknown('prompt style', style, PROMPTS)}")
-        think = habits.get("think", "none")
-        return cls(str(folder.resolve()) if folder.is_dir() else name, settings.get("revision"), style, think)
+        source = str(folder.resolve()) if folder.is_dir() else name
+        return cls(source, settings.get("revision"), style, habits.get("think", "none"), habits.get("thought"))
 
     @cached_property
     def sees(self) -> bool:
@@ -194,31 +195,6 @@ def trainer_arguments(tuning: Tuning, out: Folder) -> dict[str, Any]:
     }
 
 
-def weights_dtype(tuning: Tuning) -> Any:
-    """Frozen weights take half the memory on a GPU."""
-    import torch
-
-    return getattr(torch, precision_of(tuning) if tuning.lora and on_gpu() else "float32")
-
-
-def load_policy(base: Base, tuning: Tuning) -> tuple[Any, Any]:
-    """A causal language model, with any adapter of its own merged in, and its tokenizer."""
-    require_training()
-    from sotopia_env.models.local import cpu, loading
-
-    try:
-        with loading.no_progress_bar():
-            model, tokenizer, _ = loading.read_model(base.source, base.revision, weights_dtype(tuning))
-    except InputError:
-        raise
-    except Exception as error:  # transformers and the hub raise a dozen unrelated types.
-        raise cannot_load(base, error) from error
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.eos_token
-    cpu.keep_freed_memory()
-    return model, tokenizer
-
-
 def cannot_load(base: Base, error: Exception) -> InputError:
     cause = str(error).strip().partition("\n")[0]
     return InputError(
@@ -227,68 +203,7 @@ def cannot_load(base: Base, error: Exception) -> InputError:
     )
 
 
-def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
-    """The model to train: with a new adapter, or with its other layers frozen. A `TOKEN_CLS` head is always tuned."""
-    import peft
-    import torch
-    from transformers import set_seed
-    from transformers.pytorch_utils import Conv1D
-
-    tunable = _tunable(model)
-    model.requires_grad_(False)
-    tunable.requires_grad_(True)
-    if not tuning.lora and tuning.layers is None:
-        return model
-    prefixes = _layer_names(model, tunable, tuning)
-    if not tuning.lora:
-        for name, weights in model.named_parameters():
-            is_head = task == "TOKEN_CLS" and not name.startswith(f"{model.base_model_prefix}.")
-            weights.requires_grad_(is_head or name.startswith(prefixes))
-        return model
-    linears = {
-        name: module
-        for name, module in model.named_modules()
-        if name.startswith(prefixes) and isinstance(module, (torch.nn.Linear, Conv1D))
-    }
-    config = peft.LoraConfig(
-        task_type=task,
-        r=tuning.lora,
-        lora_alpha=2 * tuning.lora,
-        target_modules=list(linears),
-        fan_in_fan_out=any(isinstance(module, Conv1D) for module in linears.values()),
-    )
-    set_seed(tuning.seed)  # The adapter is drawn before a trainer seeds anything.
-    adapted = peft.get_peft_model(model, config)
-    for weights in filter(lambda weights: weights.requires_grad, adapted.parameters()):
-        weights.data = weights.data.float()  # PEFT leaves a head in the frozen weights' precision.
-    return adapted
-
-
-def _tunable(model: Any) -> Any:
-    """All but a vision tower and its connector, whose outputs are kept from step to step."""
-    import torch
-
-    from sotopia_env.models.local.vision import vision_of
-
-    return torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if vision_of(model) else model
-
-
-def _layer_names(model: Any, tunable: Any, tuning: Tuning) -> tuple[str, ...]:
-    """How the names of the chosen layers' modules start."""
-    import torch
-
-    count = model.config.get_text_config().num_hidden_layers
-    lists = {each for each in tunable.modules() if type(each) is torch.nn.ModuleList and len(each) == count}
-    stacks = [name for name, each in model.named_modules() if each in lists]
-    if not stacks:
-        raise InputError(f"{type(model).__name__} has no plain stack of layers. Tune it whole: lora 0, and no layers.")
-    chosen = range(count) if tuning.layers is None else _read_layers(tuning.layers)
-    if chosen[-1] >= count:
-        raise InputError(f"layers has {chosen[-1]}, and the model has {count} layers. Choose from 0 to {count - 1}.")
-    return tuple(f"{stacks[0]}.{index}." for index in chosen)
-
-
-def _read_layers(given: object) -> tuple[int, ...]:
+def read_layers(given: object) -> tuple[int, ...]:
     chosen: set[int] = set()
     for part in given if isinstance(given, (list, tuple, range)) and given else str(given).split(","):
         ends = re.fullmatch(r"\s*(\d{1,4})\s*(?:-\s*(\d{1,4})\s*)?", str(part))

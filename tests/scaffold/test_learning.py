@@ -7,6 +7,7 @@ from sotopia_env import InputError
 from sotopia_env.questions import evaluate
 from sotopia_env.scaffold import learn, read_pool
 from sotopia_env.scaffold.abstraction import scrub
+from sotopia_env.scaffold.successes import least_of_top
 from tests.chat_server import Status
 from tests.scaffold.scripted import asked, marble, scripted
 
@@ -116,3 +117,8 @@ def test_the_turns_with_the_most_credit_teach(serve, tmp_path, cli):
     assert taught and min(map(credit.get, taught)) > max(map(credit.get, credit.keys() - taught))
     assert "no episodes or answers" in cli("export", next((tmp_path / "pool-runs").iterdir()), exits=2).stderr
     assert "Follow the eyes" in cli("scaffold", "show", pool).stdout
+
+
+@pytest.mark.parametrize(("top", "least"), [(1e-12, 99), (0.07, 93), (0.071, 92), (1, 0)])
+def test_the_top_share_is_never_empty_and_rounds_up(top, least):
+    assert least_of_top(range(100), top) == least

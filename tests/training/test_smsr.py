@@ -6,6 +6,7 @@ import pytest
 from sotopia_env import InputError
 from sotopia_env.questions import load_questions, read_answers
 from sotopia_env.scaffold import read_pool
+from sotopia_env.training.output import read_record
 from sotopia_env.training.smsr.traces import thought
 from tests.tiny_model import make_tiny_model
 
@@ -54,6 +55,8 @@ def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_stra
             assert len(taken) == 3 and taken <= strategies
         history = json.loads((tmp_path / subject / "stage2/history.json").read_text())
         assert history[0]["sampler_gap"] < 1e-3
+        records = (read_record(tmp_path / subject / stage)["settings"] for stage in ("plain", "stage1", "stage2"))
+        assert [each["thought"] for each in records] == [None, 20, 20]
 
     failed = {each.question.id for each in read_answers(tmp_path / "questions/failures") if not each.right}
     drilled = {json.loads(line)["question"] for line in (tmp_path / "questions/stage2/samples.jsonl").open()}
@@ -128,3 +131,9 @@ def test_bad_settings_are_refused_before_any_stage(settings, mend, tmp_path):
     with pytest.raises(InputError, match=mend):
         train_smsr("some/model", tmp_path / "out", **settings)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("split", ["train", "Train"])
+def test_the_ablation_is_not_examined_on_what_it_learned(split, cli, tmp_path):
+    command = ("scaffold", "ablate", "--model", "some/model", "--questions", "", "--out", tmp_path / "out")
+    assert "learns from the train split" in cli(*command, "--split", split, exits=2).stderr

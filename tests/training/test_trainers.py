@@ -12,14 +12,15 @@ from sotopia_env.agents.prompt import PROMPTS
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import read_episodes
+from sotopia_env.training.adapting import load_policy
 from sotopia_env.training.dpo import train_dpo
 from sotopia_env.training.replies import IGNORED, ReplyEncoder, skip_prompt_logits
-from sotopia_env.training.reward import RewardModel, precision_weights, train_reward_model
+from sotopia_env.training.reward import precision_weights, train_reward_model
 from sotopia_env.training.rows import TrainingSet
-from sotopia_env.training.scorer import Reader
+from sotopia_env.training.scorer import Reader, RewardModel
 from sotopia_env.training.sets import training_set
 from sotopia_env.training.sft import sequences, train_sft
-from sotopia_env.training.tuning import Base, Tuning, load_policy
+from sotopia_env.training.tuning import Base, Tuning
 from tests.tiny_model import make_tiny_model
 
 pytest.importorskip("trl")

@@ -28,13 +28,12 @@ class Drills:
         require_trainable(self.questions)
 
     @classmethod
-    def keyed(cls, questions: Sequence[Question], seed: int, openings: Mapping[str, Sequence[str]] = {}) -> "Drills":
+    def keyed(cls, questions: Sequence[Question], seed: int) -> "Drills":
         """Of those questions that have a gold option to reward."""
-        require_trainable(questions)
         kept = [each for each in questions if each.options and each.answer is not None]
         if not kept:
             raise InputError("no question has options and a gold answer. Give a set that has, or a reward function.")
-        return cls(kept, seed, openings, {"no gold option": lost} if (lost := len(questions) - len(kept)) else {})
+        return cls(kept, seed, left_out={"no gold option": lost} if (lost := len(questions) - len(kept)) else {})
 
     @property
     def size(self) -> int:

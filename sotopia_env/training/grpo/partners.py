@@ -41,13 +41,19 @@ class Pool:
         pass
 
     def identity(self) -> list[Any]:
-        return [each if isinstance(each, str) else [each.label, each.identity()] for each in self.partners]
+        return identities(self.partners)
 
 
 def as_matchmaker(given: Partners) -> Matchmaker:
-    if isinstance(given, Matchmaker):
-        return given
-    return Pool(given if isinstance(given, Sequence) and not isinstance(given, str) else [given])
+    return given if isinstance(given, Matchmaker) else Pool(listed(given))
+
+
+def listed(given: AgentLike | Sequence[AgentLike]) -> Sequence[AgentLike]:
+    return given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+
+
+def identities(partners: Sequence[Agent | str]) -> list[Any]:
+    return [each if isinstance(each, str) else [each.label, each.identity()] for each in partners]
 
 
 def load_seat(given: AgentLike) -> Agent | None:

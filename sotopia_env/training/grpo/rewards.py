@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import Any, Protocol
 
 from sotopia_env.agents.prompt import chat
+from sotopia_env.agents.thinking import Think, spoken
 from sotopia_env.agents.user import UserPolicy
 from sotopia_env.core.errors import InputError
 from sotopia_env.inputs.locate import load_python
@@ -74,14 +75,16 @@ def is_correct(sample: Sample) -> bool:
 
 
 class Learned:
-    def __init__(self, folder: Path) -> None:
-        self._model, self._base = RewardModel(folder), Base.of(folder)
+    """A reward model's score of what is said aloud. `think` is the policy's manner."""
+
+    def __init__(self, folder: Path, think: Think) -> None:
+        self._model, self._base, self._think = RewardModel(folder), Base.of(folder), think
 
     def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
         turns = [sample.utterances[0] for sample in samples]
         style = self._base.prompt  # The model reads the chat in the style that it learned from.
         prompts = [chat(turn.observation, style) if style else turn.messages for turn in turns]
-        scores = self._model.score(prompts, [split_reasoning(turn.text)[0] for turn in turns])
+        scores = self._model.score(prompts, [spoken(split_reasoning(turn.text)[0], self._think) for turn in turns])
         # It has learned from valid replies alone, so its score for another is a guess that the policy would exploit.
         floor = min(0.0, *scores)
         return [
@@ -111,7 +114,7 @@ class Custom:
         return UserPolicy(self.function, self.reference).identity()
 
 
-def load_reward(given: RewardLike, weights: Weights | None, dimensions: list[str]) -> Reward:
+def load_reward(given: RewardLike, weights: Weights | None, dimensions: list[str], think: Think) -> Reward:
     if given is None:
         return Outcome(weights, dimensions)
     if weights:
@@ -128,7 +131,7 @@ def load_reward(given: RewardLike, weights: Weights | None, dimensions: list[str
             f"reward is {given!r:.200}. Give a reward model's folder, a function or py:FILE:ATTR, "
             "or leave it out to use the episodes' own rewards."
         )
-    return Learned(Path(given))
+    return Learned(Path(given), think)
 
 
 async def _awaited(value: Any) -> Any:

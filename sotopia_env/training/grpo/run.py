@@ -18,14 +18,15 @@ from sotopia_env.runs.records import Folder
 from sotopia_env.runs.turns import Names, Runs
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.training import output
+from sotopia_env.training.adapting import adapt, load_policy
 from sotopia_env.training.grpo.drills import Drills
 from sotopia_env.training.grpo.journal import FILE, Journal
+from sotopia_env.training.grpo.league import Draw, League
 from sotopia_env.training.grpo.partners import SELF, Partners, as_matchmaker, load_seat
 from sotopia_env.training.grpo.rewards import Correct, Learned, Outcome, Reward, RewardLike, load_reward
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.grpo.sources import Openings, Source, Turns
-from sotopia_env.training.league import Draw, League
-from sotopia_env.training.tuning import Base, Tuning, adapt, load_policy, precision_of, trainer_arguments
+from sotopia_env.training.tuning import Base, Tuning, precision_of, trainer_arguments
 
 GROUP, BETA = 8, 0.04
 EPISODE_STEPS = 100
@@ -69,24 +70,24 @@ def train_grpo(
     check_numbers(group, rollouts, max_tokens, beta, temperature)
     base, options = Base.of(model), Tuning.of({"batch_size": 2 * group} | tuning)
     style = prompt or base.prompt or "full"
-    sampling = Sampling(style, temperature, max_tokens, constrain, options.max_length, base.think)
+    sampling = Sampling(style, temperature, max_tokens, constrain, options.max_length, base.think, base.thought)
     if sampling.prompt not in PROMPTS:
         raise InputError(unknown("prompt style", sampling.prompt, PROMPTS))
     if sum(each is not None for each in (runs, scenario, questions)) != 1:
         raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
     if questions is not None:
-        given = {"partner": partner, "judge": judge, "weights": weights, "only": only, "label": label}
-        refuse_unused(
-            "questions", **given, league=league, max_turns=max_turns, follower=follower != SELF, rollouts=rollouts > 1
-        )
-        asked = load_trainable(questions, split=split)
-        rewarding = load_reward(reward, None, []) if reward else Correct()
+        refuse_unused("questions", partner=partner, league=league, draw=draw != "uniform", judge=judge, weights=weights)
+        refuse_unused("questions", follower=follower != SELF, rollouts=rollouts > 1, max_turns=max_turns)
+        refuse_unused("questions", only=only, label=label, allow_test=allow_test)
+        asked = load_trainable(questions, split=split, seed=options.seed)
+        rewarding = load_reward(reward, None, [], base.think) if reward else Correct()
         if isinstance(rewarding, Learned):
             raise InputError("a reward model scores turns. For questions, give a function or no reward.")
         drills = Drills(asked, options.seed) if reward else Drills.keyed(asked, options.seed)
         return optimize(base, out, options, sampling, drills, rewarding, group, beta)
     scorer = as_judge(judge)
-    rewards = load_reward(reward, read_weights(weights), [each.name for each in scorer.dimensions] if scorer else [])
+    dimensions = [each.name for each in scorer.dimensions] if scorer else []
+    rewards = load_reward(reward, read_weights(weights), dimensions, base.think)
     if league is not None or draw != "uniform":
         partner = League(partner, league, draw)
     plays_on = runs is None or reward is None or partner is not None
@@ -190,6 +191,13 @@ def _check_scores(source: Source, reward: Reward) -> None:
             if scenario.game is None and source.judge is None:
                 raise InputError(f"scenario {scenario.id} is open, so only a judge can score it. Add --judge MODEL.")
             choose_weights(reward.weights, scenario.game is not None, reward.dimensions)
+
+
+def after_sft(tuning: Tuning, learning_rate: float | None, steps: int, samples: int) -> Tuning:
+    """The options of a recipe's GRPO stage, from those of the SFT before it."""
+    return dataclasses.replace(
+        tuning, learning_rate=learning_rate, schedule="constant", max_steps=steps, batch_size=samples, accumulation=1
+    )
 
 
 def samples_a_step(tuning: Tuning, group: int) -> int:

@@ -21,8 +21,8 @@ from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.local.loading import no_progress_bar
+from sotopia_env.training.grpo.league import League
 from sotopia_env.training.grpo.sampler import Sampler
-from sotopia_env.training.league import League
 from sotopia_env.training.output import Output, is_main_process
 from sotopia_env.training.tuning import Base
 

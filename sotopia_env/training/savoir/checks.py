@@ -10,6 +10,7 @@ from sotopia_env.models.model import build_model
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.runs.turns import is_held_out
 from sotopia_env.savoir.methods import BY_RULE
+from sotopia_env.scaffold.successes import check_top
 from sotopia_env.scenarios.sequences import Scenarios
 from sotopia_env.training.grpo.run import BETA, GROUP, check_numbers, samples_a_step
 from sotopia_env.training.tuning import Tuning
@@ -27,8 +28,7 @@ def _play(recipe: Recipe) -> None:
 
 
 def _sft(recipe: Recipe) -> None:
-    if not 0 < recipe.sft.get("top", 1) <= 1:
-        raise InputError(f"top is {recipe.sft['top']}. Give a share above 0, and at most 1.")
+    check_top(recipe.sft.get("top"))
 
 
 def _reward(recipe: Recipe) -> None:

@@ -32,7 +32,7 @@ def train_savoir(recipe: Folder, out: Folder, *, split: str | None = None, progr
     """
     plan = read_recipe(recipe, split)
     require_training()
-    stages = _Stages(plan, Path(out), progress)
+    stages = _Stages(plan, Path(out).expanduser(), progress)
     policies, groups = stages.train()
     exams = [stages.examine(exam, partner, policies, groups) for exam in plan.exams for partner in plan.partners]
     results = {"exams": exams, "training": stages.training, "seconds": stages.seconds}

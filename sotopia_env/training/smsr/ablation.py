@@ -13,6 +13,7 @@ from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.questions.evaluation import LIKELIHOOD
 from sotopia_env.questions.library import load_trainable
+from sotopia_env.questions.readers.records import split_name
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import Folder, cluster_of, read_episodes
 from sotopia_env.scenarios.library import load_scenarios
@@ -49,14 +50,15 @@ def ablate(
     """
     if not (questions or scenario):
         raise InputError("there is nothing to examine. Give questions, a scenario or both.")
-    if split == "train":
+    if split_name(split) == "train":
         raise InputError("the student learns from the train split. Examine it on validation or test.")
     folder, work = Path(out).expanduser(), dict[str, tuple[Refinement, Callable[[Refinement], Table]]]()
     if questions:
         examined = exam_questions or questions
         student = Refinement(model, folder / "questions", questions=questions, check_questions=examined, **options)
         quiz = Quiz(student.stages, examined, split, exam, **student.running)
-        quiz.require_unseen(load_trainable(questions))
+        for learned in dict.fromkeys((questions, examined)):  # stage 2 trains on the failures
+            quiz.require_unseen(load_trainable(learned))
         work["questions"] = student, partial(_on_questions, quiz)
     if scenario:
         if load_scenarios(scenario, split)[0].game is None:
@@ -111,7 +113,8 @@ def _on_game(scenario: str, split: str, episodes: int, partner: str, max_turns: 
         stage = exam_stage(split, name)
         summary = refinement.stages.do(stage, lambda folder: run(scenario, [agent, partner], folder, **settings))
         played = read_episodes(refinement.stages.out / stage)
-        values = {(cluster_of(each.scenario), each.id): each.rewards[SEAT] or 0.0 for each in played}
+        rewards = {(cluster_of(each.scenario), each.id): each.rewards[SEAT] for each in played}
+        values = {key: reward for key, reward in rewards.items() if reward is not None}
         return Showing.of(values, summary, agent, summary["agents"][SEAT]["turns"]["turns"])
 
     shown = _conditions(refinement, examine)

@@ -1,6 +1,5 @@
 """`train_smsr`: a pool, the scaffold's successes, SFT on them, and GRPO on what the student still gets wrong."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +19,7 @@ from sotopia_env.scaffold.agent import Settings, load_scaffold
 from sotopia_env.scaffold.memory import Memory, situation
 from sotopia_env.scaffold.pool import Pool
 from sotopia_env.scenarios.library import load_scenarios
-from sotopia_env.training.grpo.run import BETA, check_numbers, optimize
+from sotopia_env.training.grpo.run import BETA, after_sft, check_numbers, optimize
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.smsr.subjects import Answering, Seat
@@ -172,14 +171,7 @@ class Refinement:
         found = self.subject.failures(self.stages.out / "failures", self.style, partial(_openings, memory, group))
         if found is None:
             return {}
-        tuning = dataclasses.replace(
-            self._tuning,
-            learning_rate=plan.grpo_learning_rate,
-            schedule="constant",
-            max_steps=plan.grpo_steps,
-            batch_size=4 * group,
-            accumulation=1,
-        )
+        tuning = after_sft(self._tuning, plan.grpo_learning_rate, plan.grpo_steps, 4 * group)
         sampling = Sampling(
             self.style, TEMPERATURE, LOCAL_MAX_TOKENS, True, tuning.max_length, "strategy", plan.thought
         )

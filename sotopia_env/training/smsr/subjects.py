@@ -15,7 +15,6 @@ from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.judges.judge import Judge
 from sotopia_env.questions.asking import question_case, read_choice, reply_for
 from sotopia_env.questions.evaluation import evaluate
-from sotopia_env.questions.library import is_generated, load_trainable
 from sotopia_env.questions.records import read_answers
 from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
@@ -29,7 +28,7 @@ from sotopia_env.training.grpo.partners import as_matchmaker
 from sotopia_env.training.grpo.rewards import Correct, Outcome, Reward
 from sotopia_env.training.grpo.sources import Source, Start, Turns
 from sotopia_env.training.smsr.traces import Success
-from sotopia_env.training.stages import Stages, Summary
+from sotopia_env.training.stages import Stages, Summary, stage_questions
 
 SEAT = "agent_0"
 TOP = 0.5
@@ -78,10 +77,8 @@ class Answering:
         return (Drills(failed, self.seed, guides), Correct()) if failed else None
 
     def _asked(self, stage: str, count: int | None) -> Questions:
-        """A generator gives each stage items of its own. A file has only so many."""
         source = (stage == "failures" and self.check_questions) or self.questions
-        seed = derive("smsr", self.seed, stage) % 10**9 if is_generated(source) else self.seed
-        asked = load_trainable(source, language=self.language, items=count, seed=seed)
+        asked = stage_questions("smsr", stage, source, self.seed, language=self.language, items=count)
         for question in asked:
             if not question.options or question.answer is None:
                 raise InputError(f"question {question.id!r} has no gold option, so no answer to it is a success.")
@@ -134,7 +131,8 @@ class Seat:
 
     def failures(self, folder: Path, style: Style, openings: Openings) -> tuple[Source, Reward] | None:
         """The turns of episodes that paid no more than the mean."""
-        turns = [(each, each.episode.rewards[SEAT] or 0.0) for each in played_turns(folder, only=SEAT)]
+        played = played_turns(folder, only=SEAT)
+        turns = [(each, reward) for each in played if (reward := each.episode.rewards[SEAT]) is not None]
         mean = fmean(reward for _, reward in turns)
         failed = [each for each, reward in turns if reward <= mean + 1e-9]
         guides = openings([each.case(style) for each in failed])

@@ -30,7 +30,8 @@ def student_set(successes: Sequence[Success], style: Style, think: Think, length
         text = reply if think == "none" else with_thought(thought(trace, length), reply)
         completion = [{"role": "assistant", "content": text}]
         rows.append({"prompt": wording(case, think).messages, "completion": completion, "scenario": cluster})
-    return TrainingSet("sft", *split_rows(rows, 0.02), prompt=style, think=think)
+    longest = None if think == "none" else length
+    return TrainingSet("sft", *split_rows(rows, 0.02), prompt=style, think=think, thought=longest)
 
 
 def opening(strategy: str) -> str:

@@ -10,13 +10,12 @@ from typing import Any
 from sotopia_env.agents.case import TEMPERATURE
 from sotopia_env.agents.thinking import wording
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.seeds import derive
 from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import with_settings
 from sotopia_env.models.model import load_model
 from sotopia_env.questions.asking import question_case
 from sotopia_env.questions.evaluation import LIKELIHOOD
-from sotopia_env.questions.library import Source, is_generated, load_trainable
+from sotopia_env.questions.library import Source
 from sotopia_env.questions.thoughts.stages import true_reply
 from sotopia_env.questions.types import Question
 from sotopia_env.reasoning.judging import JudgeGrader
@@ -25,13 +24,13 @@ from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.replay import read_weights
 from sotopia_env.training.exams import Quiz, paired_table
 from sotopia_env.training.grpo.drills import Drills
-from sotopia_env.training.grpo.run import BETA, check_numbers, optimize, samples_a_step
+from sotopia_env.training.grpo.run import BETA, after_sft, check_numbers, optimize, samples_a_step
 from sotopia_env.training.grpo.samples import Sample, Sampling
 from sotopia_env.training.rows import TrainingSet
 from sotopia_env.training.sets import split_rows
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.social_r1.content import LearnedContent
-from sotopia_env.training.stages import Stages, Summary
+from sotopia_env.training.stages import Stages, Summary, stage_questions
 from sotopia_env.training.tuning import Base, Tuning
 
 RESULTS = "results.json"
@@ -68,14 +67,13 @@ def train_social_r1(
     """Teach `model` to reason in four stages. `hf:OUT/grpo` then thinks so; the same call resumes.
 
     `structure` and `content` are `rules` or a judge model, and `content` may be a trained model's folder. `weights`
-    changes those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer that
-    many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`. `options` are the
+    changes those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer
+    that many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`. `options` are the
     fields of `Tuning`, for the warm start.
     """
     check_numbers(group, 1, max_tokens, beta, TEMPERATURE)
     base, tuning = Base.of(model), Tuning.of(options)
-    exploring = replace(tuning, learning_rate=grpo_learning_rate, schedule="constant", max_steps=grpo_steps)
-    exploring = replace(exploring, batch_size=group * groups, accumulation=1)
+    exploring = after_sft(tuning, grpo_learning_rate, grpo_steps, group * groups)
     named: dict[str, Any] = {}
     for part, weight in (read_weights(weights) or {}).items():
         if part not in ADDED:
@@ -87,8 +85,7 @@ def train_social_r1(
     reward = SocialReward(drop=drop, **named)
 
     def asked(stage: str) -> Sequence[Question]:
-        seed = derive("social-r1", tuning.seed, stage) % 10**9 if is_generated(questions) else tuning.seed
-        return load_trainable(questions, language=language, items=items, seed=seed)
+        return stage_questions("social-r1", stage, questions, tuning.seed, language=language, items=items)
 
     stages, drills = Stages(Path(out).expanduser().resolve(), tuning.progress), Drills.keyed(asked("grpo"), tuning.seed)
     warm = asked("warm") if warm_start else ()

@@ -160,6 +160,7 @@ def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
         ({"only": "agent_5"}, "unknown agent"),
         ({"partner": []}, "pool"),
         ({"rollouts": 2}, "no effect"),
+        ({"scenario": None, "questions": "tom-hard", "draw": "hard"}, "draw has no effect"),
         ({"reward": "no-such-folder"}, "reward model's folder"),
         ({"weights": "charm=1"}, "unknown dimension"),
         ({"prompt": "short"}, "prompt style"),

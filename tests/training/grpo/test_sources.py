@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from statistics import fmean
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,7 +10,7 @@ from sotopia_env.agents.catalog import policy as load_policy
 from sotopia_env.agents.prompt import chat
 from sotopia_env.core.errors import InputError, ModelError
 from sotopia_env.runs.episodes import run
-from sotopia_env.training.grpo import rewards
+from sotopia_env.training.grpo import Sample, Utterance, rewards
 from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.scorer import RewardModel
 from tests.chat_server import Status, judging
@@ -52,6 +53,14 @@ def test_a_reward_model_scores_each_reply_in_its_own_style(train, policy, played
     assert not any(sample.episodes for sample in samples)
     with pytest.raises(InputError, match="single turns"):
         train("other", scenario="bargain", reward=tmp_path / "rm")
+
+
+def test_a_reward_model_reads_only_what_a_thinker_says_aloud(monkeypatch, tmp_path):
+    model = Mock(score=Mock(return_value=[1.0]))
+    monkeypatch.setattr(rewards, "RewardModel", lambda _: model)
+    reply = Utterance([], "<thinking>Cues: none.</thinking><answer>[accept] Yes.</answer>", (), (), (), None)
+    rewards.Learned(tmp_path, "stages")([Sample(0, 0, "agent_0", (reply,))])
+    model.score.assert_called_once_with([[]], ["[accept] Yes."])
 
 
 def test_rollouts_play_the_sampled_turn_and_share_their_seeds(train, played, samples, batches):

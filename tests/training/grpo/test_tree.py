@@ -4,12 +4,13 @@ import pytest
 import torch
 
 from sotopia_env.models.local.sampling import log_probabilities
+from sotopia_env.training.adapting import load_policy
 from sotopia_env.training.grpo import tree
 from sotopia_env.training.grpo.partners import Pool
 from sotopia_env.training.grpo.sampler import Sampler
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.grpo.sources import Openings, Source
-from sotopia_env.training.tuning import Base, Tuning, load_policy
+from sotopia_env.training.tuning import Base, Tuning
 from tests.tiny_model import make_tiny_model
 
 TEMPERATURE = 0.7

@@ -8,10 +8,10 @@ from random import Random
 from statistics import fmean
 from typing import Any, Literal, get_args
 
-from sotopia_env.agents.catalog import AgentLike, load_agent
+from sotopia_env.agents.catalog import AgentLike
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.training.grpo.partners import SELF, Matchmaker, Partners
+from sotopia_env.training.grpo.partners import SELF, Matchmaker, Partners, identities, listed, load_seat
 
 Draw = Literal["uniform", "hard"]
 MEMORY = 20
@@ -31,9 +31,8 @@ class League:
             raise InputError(unknown("draw", draw, get_args(Draw)))
         self.every, self.draw = every, draw
         self._members: dict[str, Agent | str] = {}
-        for each in partners if isinstance(partners, Sequence) and not isinstance(partners, str) else [partners]:
-            if each is not None:
-                self.join(SELF if each == SELF else load_agent(each))
+        for each in () if partners is None else listed(partners):
+            self.join(load_seat(each) or SELF)
         for label in filter(_SNAPSHOT.fullmatch, self._members if every else ()):  # or it would clash in mid-training
             raise InputError(f"the label {label!r} is kept for a snapshot. Give another, as in ?label=old-{label}.")
         if every is None and len(self._members) < 2:
@@ -57,8 +56,7 @@ class League:
             self._recent[partner].append(fmean(known))
 
     def identity(self) -> dict[str, Any]:
-        given = [each if isinstance(each, str) else [each.label, each.identity()] for each in self._given]
-        return {"given": given, "league": self.every, "draw": self.draw}
+        return {"given": identities(self._given), "league": self.every, "draw": self.draw}
 
     def record(self) -> dict[str, dict[str, float | None]]:
         """For each partner, how many groups met it, and the policy's mean reward in the latest of them."""

@@ -1,0 +1,91 @@
+"""Loading the model that training starts from, and choosing which of its weights are tuned."""
+
+from typing import Any
+
+from sotopia_env.core.errors import InputError
+from sotopia_env.training.tuning import Base, Tuning, cannot_load, on_gpu, precision_of, read_layers, require_training
+
+
+def weights_dtype(tuning: Tuning) -> Any:
+    """Frozen weights take half the memory on a GPU."""
+    import torch
+
+    return getattr(torch, precision_of(tuning) if tuning.lora and on_gpu() else "float32")
+
+
+def load_policy(base: Base, tuning: Tuning) -> tuple[Any, Any]:
+    """A causal language model, with any adapter of its own merged in, and its tokenizer."""
+    require_training()
+    from sotopia_env.models.local import loading
+
+    try:
+        with loading.no_progress_bar():
+            model, tokenizer, _ = loading.read_model(base.source, base.revision, weights_dtype(tuning))
+    except InputError:
+        raise
+    except Exception as error:  # transformers and the hub raise a dozen unrelated types.
+        raise cannot_load(base, error) from error
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    return model, tokenizer
+
+
+def adapt(model: Any, tuning: Tuning, task: str = "CAUSAL_LM") -> Any:
+    """The model to train: with a new adapter, or with its other layers frozen. A `TOKEN_CLS` head is always tuned."""
+    import peft
+    import torch
+    from transformers import set_seed
+    from transformers.pytorch_utils import Conv1D
+
+    tunable = _tunable(model)
+    model.requires_grad_(False)
+    tunable.requires_grad_(True)
+    if not tuning.lora and tuning.layers is None:
+        return model
+    prefixes = _layer_names(model, tunable, tuning)
+    if not tuning.lora:
+        for name, weights in model.named_parameters():
+            is_head = task == "TOKEN_CLS" and not name.startswith(f"{model.base_model_prefix}.")
+            weights.requires_grad_(is_head or name.startswith(prefixes))
+        return model
+    linears = {
+        name: module
+        for name, module in model.named_modules()
+        if name.startswith(prefixes) and isinstance(module, (torch.nn.Linear, Conv1D))
+    }
+    config = peft.LoraConfig(
+        task_type=task,
+        r=tuning.lora,
+        lora_alpha=2 * tuning.lora,
+        target_modules=list(linears),
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in linears.values()),
+    )
+    set_seed(tuning.seed)  # The adapter is drawn before a trainer seeds anything.
+    adapted = peft.get_peft_model(model, config)
+    for weights in filter(lambda weights: weights.requires_grad, adapted.parameters()):
+        weights.data = weights.data.float()  # PEFT leaves a head in the frozen weights' precision.
+    return adapted
+
+
+def _tunable(model: Any) -> Any:
+    """All but a vision tower and its connector, whose outputs are kept from step to step."""
+    import torch
+
+    from sotopia_env.models.local.vision import vision_of
+
+    return torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if vision_of(model) else model
+
+
+def _layer_names(model: Any, tunable: Any, tuning: Tuning) -> tuple[str, ...]:
+    """How the names of the chosen layers' modules start."""
+    import torch
+
+    count = model.config.get_text_config().num_hidden_layers
+    lists = {each for each in tunable.modules() if type(each) is torch.nn.ModuleList and len(each) == count}
+    stacks = [name for name, each in model.named_modules() if each in lists]
+    if not stacks:
+        raise InputError(f"{type(model).__name__} has no plain stack of layers. Tune it whole: lora 0, and no layers.")
+    chosen = range(count) if tuning.layers is None else read_layers(tuning.layers)
+    if chosen[-1] >= count:
+        raise InputError(f"layers has {chosen[-1]}, and the model has {count} layers. Choose from 0 to {count - 1}.")
+    return tuple(f"{stacks[0]}.{index}." for index in chosen)
