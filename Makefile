@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The pinned releases have no wheels for Python 3.15 or later, where pip would start to compile them.
-PINS = $(shell $(BIN)/python -c 'import sys; print("--constraint constraints.txt" * (sys.version_info < (3, 15)))')
-INSTALL = $(BIN)/python -m pip install --quiet $(PINS) --editable
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test install
 
