@@ -66,8 +66,10 @@ def as_action(given: object) -> Action:
             kind = SPEAK
     elif kind == SPEAK and not text:
         kind = PASS
-    error = given.get("error") or ("the reply could not be read" if kind == INVALID else None)
-    return build(Action, (kind, text, () if to is None else _as_names(to), move, error and str(error), info))
+    if (error := given.get("error")) is not None and not isinstance(error, str):
+        raise InputError(f"an action's error must be a str, not {error!r:.100}.")
+    error = error or ("the reply could not be read" if kind == INVALID else None)
+    return build(Action, (kind, text, () if to is None else _as_names(to), move, error, info))
 
 
 def _as_type(given: object) -> str:

@@ -52,6 +52,12 @@ def refuse_unused(mode: str, **options: object) -> None:
         raise InputError(f"{name} has no effect on {mode}. Leave it out.")
 
 
+def check_format(place: object, found: object, known: object) -> None:
+    """Call it before anything else of a stored thing is read, since a newer one may differ in any way."""
+    if str(found) != str(known):
+        raise InputError(f"{place} has format {found!s:.60}, and this release reads {known}. Upgrade sotopia-env.")
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from sotopia_env.core.errors import InputError, RunStopped
+from sotopia_env.core.errors import InputError, RunStopped, check_format
 
 FILE = "run.sqlite"
 FORMAT = 1
@@ -198,9 +198,7 @@ class Store:
             self._db.executescript(_SCHEMA)
         elif self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
             raise InputError(f"{self.path} holds no run of sotopia-env. Give another folder.")
-        version = self._db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT:
-            raise InputError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade sotopia-env.")
+        check_format(self.path, self._db.execute("PRAGMA user_version").fetchone()[0], FORMAT)
         if self._write:
             # A commit then survives a killed process without waiting for the disk.
             self._db.execute("PRAGMA journal_mode = WAL")

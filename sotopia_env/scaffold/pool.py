@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, check_format
 from sotopia_env.core.seeds import digest
 from sotopia_env.models.model import load_embedder
 from sotopia_env.runs.records import Folder
@@ -194,8 +194,7 @@ class Pool:
             owner, version = (self._db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("application_id", "user_version"))
         if owner != _APPLICATION_ID:
             raise InputError(f"{self.path} holds no pool of sotopia-env. Give another folder.")
-        if version > FORMAT:
-            raise InputError(f"{self.path} has format {version}, and this release reads {FORMAT}. Upgrade sotopia-env.")
+        check_format(self.path, version, FORMAT)
 
     @contextlib.contextmanager
     def _transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:

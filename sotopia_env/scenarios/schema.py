@@ -6,11 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, check_format, unknown
 from sotopia_env.core.scenario import MAX_AGENTS, ORDERS, RELATIONSHIPS, Character, Scenario
 from sotopia_env.inputs.documents import Node, spelling
 from sotopia_env.scenarios.images import read_images
 
+FORMAT = 1
 CHARACTER_KEYS = tuple(each.name for each in dataclasses.fields(Character))
 SCENARIO_KEYS = tuple(each.name for each in dataclasses.fields(Scenario) if each.name != "game")
 _FILE_KEYS = ("cast", "scenarios")
@@ -60,8 +61,10 @@ def _sorted(records: Iterable[Node]) -> tuple[list[Node], list[Node]]:
     members: list[Node] = []
     scenarios: list[Node] = []
     for record in records:
+        if isinstance(record.value, dict) and (version := record.fields().get("format")):
+            check_format(version.place, f"{version.number():g}", FORMAT)
         if isinstance(record.value, dict) and any(spelling(key) in _FILE_KEYS for key in record.value):
-            fields = record.fields(_FILE_KEYS)
+            fields = record.fields((*_FILE_KEYS, "format"))
             members += fields["cast"].items() if "cast" in fields else []
             scenarios += fields["scenarios"].items() if "scenarios" in fields else []
         else:
@@ -101,7 +104,7 @@ def _character(node: Node, cast: Cast) -> Character:
 
 
 def _scenario(node: Node, cast: Cast) -> Scenario:
-    fields = node.fields(SCENARIO_KEYS, required=("id", "setting", "characters"))
+    fields = node.fields((*SCENARIO_KEYS, "format"), required=("id", "setting", "characters"))
     values: dict[str, Any] = {key: fields[key].text() for key in ("id", "setting")}
     values |= {
         key: text for key in ("judge_notes", "language", "source") if key in fields and (text := fields[key].text())

@@ -103,3 +103,8 @@ PROPERTIES = (
 @pytest.mark.parametrize("check", PROPERTIES)
 def test_property(check):
     holds(check, 600)
+
+
+def test_an_error_that_is_not_text_is_refused():
+    with pytest.raises(InputError, match="error must be a str"):
+        as_action({"text": "Hi", "error": np.array([1, 2])})

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, check_format
 from sotopia_env.inputs.documents import parse_document
 from sotopia_env.inputs.tables import find_header, parse_table, read_sheet
 from sotopia_env.questions.readers import bigtom, emobench, hi_tom, ludwig, own, pragmega, socialiqa, tombench
@@ -17,6 +17,7 @@ from sotopia_env.questions.readers.columns import KNOWN
 from sotopia_env.questions.readers.faults import find_faults
 from sotopia_env.questions.readers.options import shuffled
 from sotopia_env.questions.readers.records import MAX_BYTES, Record, Settings, as_record, document_records, files_in
+from sotopia_env.questions.readers.stored import FORMAT
 from sotopia_env.questions.types import Question, Questions
 
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".yaml", ".yml")
@@ -40,6 +41,9 @@ def read_path(path: Path, settings: Settings) -> Questions:
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
     for file in files_in(path, SUFFIXES) if is_folder else [path]:
         records = _records(file)
+        for stated in {str(record.fields["format"].value) for record in records if "format" in record.fields}:
+            if stated.startswith("sotopia-env/"):  # a user's own column may have this name
+                check_format(file, stated, FORMAT)
         keys = dict.fromkeys(key for record in records for key in record.fields)
         if pragmega.PEOPLE_KEYS[0] in keys:
             found[pragmega] += [] if is_folder else _records(pragmega.prompts_beside(file))

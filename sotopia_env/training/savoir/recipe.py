@@ -9,7 +9,7 @@ from typing import Any
 
 from sotopia_env.agents.catalog import load_agent
 from sotopia_env.agents.prompt import PROMPTS
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, check_format, unknown
 from sotopia_env.inputs.documents import Node, read_document
 from sotopia_env.inputs.locate import content
 from sotopia_env.inputs.paths import is_path
@@ -68,9 +68,9 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
     """A shipped recipe by its name, or a file. `split` replaces that of every exam. Paths are relative to the file."""
     path = _file(source)
     folder, root = Path(path).parent, read_document(path)
+    if isinstance(root.value, dict) and (version := root.fields().get("format")):
+        check_format(version.place, f"{version.number():g}", FORMAT)
     top = root.fields((*_TOP, *_STAGES), required=("model", "play", "reward", "evaluate"))
-    if "format" in top and top["format"].number() != FORMAT:
-        raise top["format"].error(f"this release reads recipes of format {FORMAT}. Upgrade sotopia-env.")
 
     def section(name: str, *known: str, required: tuple[str, ...] = ()) -> dict[str, Node]:
         return top[name].fields(known, required=required) if name in top else {}
