@@ -36,6 +36,6 @@ from sotopia_env.cli.train import run_and_print, tuning, with_questions
 @options.as_json
 def grpo(judges: tuple[str, ...], dimensions: str | None, samples: int, **settings: Any) -> None:
     """Reinforce the better of a group of sampled turns, or of whole episodes."""
-    from sotopia_env.training.grpo import train_grpo
+    from sotopia_env.training.grpo.run import train_grpo
 
     run_and_print(train_grpo, judge=options.make_judge(judges, dimensions, samples), **with_questions(**settings))

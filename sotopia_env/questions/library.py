@@ -10,19 +10,17 @@ from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive
-from sotopia_env.inputs.spec import read_settings, split_spec
+from sotopia_env.inputs.paths import expanded, is_path, split_source
+from sotopia_env.inputs.spec import read_settings
 from sotopia_env.questions.clusters import join_clusters
 from sotopia_env.questions.readers.files import read_path
 from sotopia_env.questions.readers.records import Settings, language_code, split_name
-from sotopia_env.questions.readers.stored import write_questions
 from sotopia_env.questions.types import Question, Questions, require_trainable
-
-__all__ = ["Source", "count_questions", "load_questions", "write_questions"]
 
 Source = str | os.PathLike[str] | Iterable[Question]
 
 GENERATORS = {
-    "tom-hard": "sotopia_env.questions.tom_hard:generate",
+    "tom-hard": "sotopia_env.questions.tom_hard.sets:generate",
     "scenes": "sotopia_env.questions.scenes:generate",
     "general": "sotopia_env.questions.general:generate",
 }
@@ -40,8 +38,8 @@ def load_questions(
         raise InputError(f"items is {items}. Give 1 or more.")
     split, language = split and split_name(split), language and language_code(language)
     if isinstance(source, str):
-        name, settings = (source, {}) if "?" in source and _exists(source) else split_spec(source)
-        if target := GENERATORS.get(name.lower().replace("_", "-")):
+        name, settings = split_source(source)
+        if target := _generator(name):
             module, _, function = target.partition(":")
             generate: Callable[..., Questions] = getattr(importlib.import_module(module), function)
             made = generate(settings, split=split, language=language, items=items, seed=seed)
@@ -68,7 +66,7 @@ def load_trainable(source: Source, *, split: str | None = None, **choices: Any) 
 
 
 def is_generated(source: Source) -> bool:
-    return isinstance(source, str) and source.partition("?")[0].strip().lower().replace("_", "-") in GENERATORS
+    return isinstance(source, str) and _generator(source.partition("?")[0]) is not None
 
 
 def count_questions(questions: Questions) -> dict[str, Any]:
@@ -95,16 +93,16 @@ def count_questions(questions: Questions) -> dict[str, Any]:
     }
 
 
+def _generator(name: str) -> str | None:
+    return GENERATORS.get(name.strip().lower().replace("_", "-"))
+
+
 def _path(name: str) -> Path:
-    if _exists(name) or "/" in name or os.sep in name or Path(name).suffix:
-        return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    if is_path(name):
+        return expanded(name)
     raise InputError(
         f"{unknown('question set', name, GENERATORS)} Published sets are not shipped: give their file or folder."
     )
-
-
-def _exists(name: str) -> bool:
-    return os.path.exists(name)  # noqa: PTH110 (Path.exists raises for a name that is too long)
 
 
 def _given(source: object) -> Questions:

@@ -1,7 +1,7 @@
 """From runs to better agents: training sets, and the trainers that read them. Importing this loads no torch."""
 
 from sotopia_env.training.dpo import train_dpo
-from sotopia_env.training.grpo import train_grpo
+from sotopia_env.training.grpo.run import train_grpo
 from sotopia_env.training.pragmatics import train_pragmatics
 from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.savoir.stages import train_savoir

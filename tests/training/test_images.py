@@ -10,8 +10,8 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.models.model import load_model
 from sotopia_env.models.session import Session
 from sotopia_env.runs.episodes import run
+from sotopia_env.training import train_grpo
 from sotopia_env.training.dpo import train_dpo
-from sotopia_env.training.grpo import train_grpo
 from sotopia_env.training.grpo.sources import Turns
 from sotopia_env.training.rows import TrainingSet
 from sotopia_env.training.sft import train_sft

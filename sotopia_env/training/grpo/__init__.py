@@ -1,7 +1,6 @@
 """GRPO on a reward model, on rollouts, or on whole episodes. Importing this package imports no torch."""
 
 from sotopia_env.training.grpo.partners import Matchmaker
-from sotopia_env.training.grpo.run import train_grpo
 from sotopia_env.training.grpo.samples import Sample, Utterance
 
-__all__ = ["Matchmaker", "Sample", "Utterance", "train_grpo"]
+__all__ = ["Matchmaker", "Sample", "Utterance"]

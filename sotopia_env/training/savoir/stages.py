@@ -12,8 +12,8 @@ from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
 from sotopia_env.savoir.stored import credit
-from sotopia_env.training.grpo import train_grpo
 from sotopia_env.training.grpo.partners import SELF
+from sotopia_env.training.grpo.run import train_grpo
 from sotopia_env.training.output import HISTORY
 from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.savoir.recipe import Exam, Recipe, read_recipe

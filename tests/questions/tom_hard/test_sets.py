@@ -10,10 +10,9 @@ import pytest
 
 from sotopia_env.core.errors import InputError
 from sotopia_env.questions.shortcuts import TRUE_STATE, score_shortcuts
-from sotopia_env.questions.tom_hard import generate
 from sotopia_env.questions.tom_hard.family import VARIANTS
 from sotopia_env.questions.tom_hard.phrasebook import LANGUAGES, SPLITS, phrasebooks
-from sotopia_env.questions.tom_hard.sets import ABILITIES
+from sotopia_env.questions.tom_hard.sets import ABILITIES, generate
 from sotopia_env.questions.types import require_trainable
 
 everywhere = pytest.mark.parametrize("split, language", [(split, each) for split in SPLITS for each in LANGUAGES])

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.tiny_model import make_tiny_model
+from tests.training.small_model import make_small_model
 
 pytest.importorskip("trl")
 
@@ -12,11 +12,11 @@ def policy(tmp_path_factory):
     """A tiny model that often ends its turn. Its padding token is its end-of-turn token."""
     from transformers import AutoModelForCausalLM
 
-    folder = make_tiny_model(tmp_path_factory.mktemp("policy"), tie_word_embeddings=False, initializer_range=0.1)
+    folder = make_small_model(tmp_path_factory.mktemp("policy"), tie_word_embeddings=False, initializer_range=0.1)
     model = AutoModelForCausalLM.from_pretrained(folder).requires_grad_(False)
     assert model.config.pad_token_id == model.config.eos_token_id
     model.get_input_embeddings().weight[:, 0] = 2
-    model.get_output_embeddings().weight[model.config.eos_token_id, 0] = 3.2
+    model.get_output_embeddings().weight[model.config.eos_token_id, 0] = 2.4
     model.save_pretrained(folder)
     return folder
 
@@ -35,7 +35,7 @@ def train(policy, tmp_path):
     """Runs a small GRPO. Beside the summary, it gives the folder's samples, history and weights."""
     from safetensors.torch import load_file
 
-    from sotopia_env.training.grpo import train_grpo
+    from sotopia_env.training import train_grpo
 
     def call(out="out", model=policy, **options):
         small = {"group": 4, "max_steps": 1, "max_tokens": 8, "prompt": "compact", "lora": 4, "precision": "float32"}
