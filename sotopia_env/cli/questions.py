@@ -31,8 +31,8 @@ def questions(source: str, show: int | None, out: str | None, as_json: bool, **s
 
     NAME_OR_PATH is a generator (tom-hard, scenes), a published set's file or folder, or your own CSV or JSON.
     """
-    from sotopia_env.questions.library import count_questions, load_questions, write_questions
-    from sotopia_env.questions.readers.stored import question_lines
+    from sotopia_env.questions.library import count_questions, load_questions
+    from sotopia_env.questions.readers.stored import question_lines, write_questions
 
     loaded = load_questions(source, **selection)
     if out == "-":

@@ -12,6 +12,7 @@ from sotopia_env.agents.pattern import literal
 from sotopia_env.models.model import Model
 from sotopia_env.models.reasoning import split_reasoning
 from sotopia_env.models.session import Session, together
+from sotopia_env.models.types import with_images
 from sotopia_env.questions.types import Question
 
 # A run records these texts, and is not resumed under others.
@@ -71,12 +72,11 @@ def question_case(question: Question, seed: int = 0, temperature: float = 0.0) -
     texts, options = prompts_for(question.language), question.options
     listed = [f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False)]
     text = "\n".join(filter(None, (question.story, question.question, *listed)))
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in question.images]
     replies = (*LETTERS[: len(options)], *options, *listed)
     return Case(
         [
             {"role": "system", "content": texts["system"]},
-            {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text},
+            {"role": "user", "content": with_images(text, question.images)},
         ],
         seed,
         partial(read_choice, options=options) if options else lambda reply: _plain(reply) or None,

@@ -1,7 +1,8 @@
 """SAVOIR: Shapley credit for each utterance, by replaying coalitions of them."""
 
 from sotopia_env.savoir.agreement import compare_labels
-from sotopia_env.savoir.estimator import Estimate, shapley
+from sotopia_env.savoir.estimator.methods import shapley
+from sotopia_env.savoir.estimator.types import Estimate
 from sotopia_env.savoir.live import dense_rewards
 from sotopia_env.savoir.stored import credit
 from sotopia_env.savoir.wrapper import SavoirWrapper

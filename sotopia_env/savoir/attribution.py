@@ -17,7 +17,7 @@ from sotopia_env.models.session import together
 from sotopia_env.runs.runner import Work
 from sotopia_env.runs.store import Job, Result
 from sotopia_env.savoir.coalitions import History, Utterances
-from sotopia_env.savoir.estimator import TooFewRollouts
+from sotopia_env.savoir.estimator.types import TooFewRollouts
 from sotopia_env.savoir.methods import BY_RULE, Method, by_rule
 from sotopia_env.savoir.ratings import PROMPT, Rater
 from sotopia_env.savoir.replay import Rollouts, Weights, choose_weights, game_scores, scores_of, utility
@@ -42,11 +42,11 @@ class Crediting:
     def seated(self, episode: Episode) -> "Crediting":
         if not self.by_label:
             return self
-        agents = {seat: self.rollouts.agents[label] for seat, label in episode.agents.items()}
         lineup = tuple(episode.agents.values())
-        return self._seatings.setdefault(
-            lineup, replace(self, rollouts=replace(self.rollouts, agents=agents), by_label=False)
-        )
+        if lineup not in self._seatings:
+            agents = {seat: self.rollouts.agents[label] for seat, label in episode.agents.items()}
+            self._seatings[lineup] = replace(self, rollouts=replace(self.rollouts, agents=agents), by_label=False)
+        return self._seatings[lineup]
 
     @cached_property
     def _seatings(self) -> dict[tuple[str, ...], "Crediting"]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive, draw
-from sotopia_env.savoir import estimator
 from sotopia_env.savoir.coalitions import KEEP_REPLIES, REPLAYS
-from sotopia_env.savoir.estimator import Estimate, Plan, TooFewRollouts
+from sotopia_env.savoir.estimator.methods import default_budget, plan
+from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 from sotopia_env.savoir.replay import Weights
 from sotopia_env.stats.means import t_quantile
 
@@ -55,12 +55,12 @@ class Method:
         """The rollouts for `n` utterances. The agents of an episode draw the same seeds, so they can share rollouts."""
         seed = derive("credit", self.seed, episode_seed)
         if self.name == "expected_utility":
-            budget = estimator.default_budget(n) if self.budget is None else self.budget
+            budget = default_budget(n) if self.budget is None else self.budget
             if budget <= n:
                 raise InputError(f"a budget of {budget} cannot determine {n} values. Give at least {n + 1}.")
             return _expected_utility(n, budget, seed)
         method = "kernel" if self.name == "kernel" else "paired"
-        return estimator.plan(n, self.budget, seed, method=method, target_error=self.target_error)
+        return plan(n, self.budget, seed, method=method, target_error=self.target_error)
 
 
 def _expected_utility(n: int, budget: int, seed: int) -> Plan:

@@ -9,7 +9,8 @@ import pytest
 
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import unit
-from sotopia_env.savoir.estimator import METHODS, TooFewRollouts, default_budget, plan, shapley
+from sotopia_env.savoir.estimator.methods import METHODS, default_budget, plan, shapley
+from sotopia_env.savoir.estimator.types import TooFewRollouts
 
 
 def random_game(n, seed=0):

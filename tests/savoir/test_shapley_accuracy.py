@@ -5,7 +5,8 @@ import pytest
 
 from benchmarks.estimators import brute_force, coalitions, compare, game_episode, synthetic_game
 from sotopia_env.core.seeds import unit
-from sotopia_env.savoir.estimator import shapley, surrogate
+from sotopia_env.savoir import shapley
+from sotopia_env.savoir.estimator import surrogate
 
 
 @pytest.mark.parametrize(
