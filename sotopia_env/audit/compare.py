@@ -8,7 +8,8 @@ from typing import Any
 from sotopia_env.audit.items import Item
 from sotopia_env.audit.ratings import Rating
 from sotopia_env.judges.dimensions import Dimension
-from sotopia_env.stats.agreement import Group, clustered_mean, krippendorff, pooled_pearson, rater_pairs, spearman
+from sotopia_env.stats.agreement import Group, krippendorff, pooled_pearson, rater_pairs, spearman
+from sotopia_env.stats.means import clustered_mean
 
 MOST_DISPUTED = 5
 
@@ -70,8 +71,8 @@ def _against(judge: Panel, people: Panel) -> dict[str, Any]:
     return {
         "r": pooled_pearson(Group(item.episode, [ours[item]], [theirs[item]]) for item in ours),
         "spearman": spearman(list(ours.values()), list(theirs.values())),
-        "bias": clustered_mean((ours[item] - theirs[item], item.episode) for item in ours),
-        "gap": clustered_mean((abs(ours[item] - theirs[item]), item.episode) for item in ours),
+        "bias": clustered_mean((item.episode, ours[item] - theirs[item]) for item in ours),
+        "gap": clustered_mean((item.episode, abs(ours[item] - theirs[item])) for item in ours),
         "r_one_person": pooled_pearson(singly),
         "r_people": pooled_pearson(_pairs(shared), mutual=True),
     }
@@ -80,10 +81,10 @@ def _against(judge: Panel, people: Panel) -> dict[str, Any]:
 def _mutual(panel: Panel) -> dict[str, Any]:
     pairs = _pairs(panel)
     return {
-        "mean": clustered_mean((fmean(scores.values()), item.episode) for item, scores in panel.items()),
+        "mean": clustered_mean((item.episode, fmean(scores.values())) for item, scores in panel.items()),
         "r": pooled_pearson(pairs, mutual=True),
         "alpha": krippendorff((item.episode, list(scores.values())) for item, scores in panel.items()),
-        "gap": clustered_mean((abs(pair.scores[0] - pair.reference[0]), pair.cluster) for pair in pairs),
+        "gap": clustered_mean((pair.cluster, abs(pair.scores[0] - pair.reference[0])) for pair in pairs),
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sotopia_env.stats.agreement import clustered_mean
+from sotopia_env.stats.means import clustered_mean
 
 LEVEL = 0.05
 """The chance that a fair judge is flagged anywhere in one audit."""
@@ -46,7 +46,7 @@ def holm(chances: Sequence[float]) -> list[float]:
 
 def effect(shifts: Sequence[float]) -> dict[str, Any]:
     """From one shift an episode."""
-    mean = clustered_mean((shift, str(at)) for at, shift in enumerate(shifts))
+    mean = clustered_mean((str(at), shift) for at, shift in enumerate(shifts))
     return {"shift": mean, "p": sign_flip(shifts) if shifts else None}
 
 

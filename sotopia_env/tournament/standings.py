@@ -14,7 +14,7 @@ from sotopia_env.runs.store import Store
 from sotopia_env.runs.summary import Seat, summarize
 from sotopia_env.stats.bradley_terry import bradley_terry
 from sotopia_env.stats.equilibrium import equilibrium
-from sotopia_env.stats.means import ClusteredMean, Estimate
+from sotopia_env.stats.means import Estimate, clustered_mean
 from sotopia_env.stats.strata import Floats, Mean
 from sotopia_env.tournament.caveats import caveats
 from sotopia_env.tournament.comparisons import Comparison, compare
@@ -124,11 +124,9 @@ def _stopped(matched: Matched, row: int) -> bool:
 
 
 def _rate(matched: Matched, values: Floats) -> Estimate:
-    rate = ClusteredMean()
-    for round in np.argsort(matched.clusters, kind="stable"):
-        for value in values[:, round][~np.isnan(values[:, round])].tolist():
-            rate.add(bool(value), matched.clusters[round])
-    return rate.estimate()
+    known = ~np.isnan(values)
+    clusters = matched.clusters[known.nonzero()[1]]
+    return clustered_mean(zip(map(str, clusters), map(bool, values[known]), strict=True))
 
 
 def _strengths(matched: Matched) -> dict[int, Estimate]:

@@ -8,6 +8,7 @@ import pytest
 import sotopia_env
 from sotopia_env import InputError
 from sotopia_env.savoir import credit
+from sotopia_env.stats.means import clustered_mean
 from sotopia_env.tournament import read_standings, tournament
 from tests.chat_server import judging
 from tests.tournament.games import Effort
@@ -173,3 +174,9 @@ tournament("bargain", [{RANDOM!r}, {CONCEDER!r}], {str(tmp_path)!r}, episodes=2)
 print(sorted({{"torch", "pandas", "litellm"}} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_the_deal_rate_is_the_share_of_an_entrants_tables_with_a_deal(tmp_path):
+    summary = tournament("bargain", RANDOM, tmp_path, partners=[CONCEDER, HARDLINER], episodes=6, max_turns=6)
+    deals = clustered_mean((each["scenario"], each["metrics"]["deal"]) for each in exported(tmp_path))
+    assert 0 < deals["mean"] < 1 and summary["standings"][0]["deal_rate"] == pytest.approx(deals)
