@@ -29,13 +29,6 @@ def pair_answers(a: Iterable[Answer], b: Iterable[Answer]) -> list[tuple[Answer,
     return pair(a, b, _content)
 
 
-def accuracy_contrast(pairs: Iterable[tuple[Answer, Answer]]) -> Row:
-    """A pair in which either call failed is left out. An unparsed reply is not right."""
-    return contrast(
-        [(a.question.cluster, a.right, b.right) for a, b in pairs if a.right is not None and b.right is not None]
-    )
-
-
 def contrast(scores: Sequence[Scored]) -> Row:
     """Both means, and their paired difference with a clustered interval. A win is B's."""
     gains = [(cluster, float(b - a) if differs(a, b) else 0.0) for cluster, a, b in scores]

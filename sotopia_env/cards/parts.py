@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.games.catalog import load_game
 from sotopia_env.runs.records import EPISODE, ROSTER, run_settings
@@ -86,7 +85,7 @@ def _stage(stored: Mapping[str, Any]) -> Stage:
 def _roles(stored: Mapping[str, Any]) -> tuple[str, ...]:
     try:
         game = load_game(stored["game"])
-    except (InputError, ValueError):  # a run is read without its game's code, too
+    except ValueError:  # a run is read without its game's code, too
         return ()
     roles = tuple(game.view(game.start(), seat).get("role") for seat in range(len(stored["characters"])))
     return tuple(map(str, roles)) if all(roles) else ()

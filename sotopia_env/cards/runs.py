@@ -9,24 +9,26 @@ from sotopia_env.runs.records import EPISODE, Folder, run_settings
 from sotopia_env.runs.store import Store
 
 QUESTIONS, EPISODES = "questions", "episodes"
+_READ_BY = {
+    "audit": "Repeat its `sotopia-env audit` command to see its figures again. No stored rating is paid for twice.",
+    "learn": "What it learned is in its pool: run `sotopia-env scaffold show POOL`, or `scaffold export POOL`.",
+    "refer": "Repeat its `sotopia-env refer` command for the tables, or call sotopia_env.referential.read_plays.",
+}
 
 
 def card(folder: Folder) -> Card:
     """What a run's scores support, what they cannot show, and the figures behind them. No model is called."""
     with Store(folder) as store:
-        return card_of(store)
-
-
-def card_of(store: Store) -> Card:
-    return question_card(store, list(stored_answers(store))) if kind_of(store) == QUESTIONS else episode_card(store)
+        if kind_of(store) == QUESTIONS:
+            return question_card(store, list(stored_answers(store)))
+        return episode_card(store)
 
 
 def kind_of(store: Store) -> str:
     if holds_answers(store):
         return QUESTIONS
     if store.note("episodes") is None and not store.count(EPISODE):
-        raise InputError(
-            f"{store.folder} holds the work of `{run_settings(store)['command']}`, and no episodes or answers. "
-            "Give the --out of eval, run, tournament, import or judge."
-        )
+        command = run_settings(store)["command"]
+        mend = _READ_BY.get(command, "Give the --out of eval, run, tournament, import or judge.")
+        raise InputError(f"{store.folder} holds the work of `{command}`, and no episodes or answers. {mend}")
     return EPISODES

@@ -1,28 +1,19 @@
 """From a run's folder to its report."""
 
 import secrets
-from collections.abc import Callable
 from pathlib import Path
 
+from sotopia_env.cards.runs import QUESTIONS, kind_of
 from sotopia_env.core.errors import InputError
-from sotopia_env.report.blocks import Page
 from sotopia_env.report.page import html
-from sotopia_env.report.provenance import first_settings
 from sotopia_env.report.questions import questions_page
 from sotopia_env.report.runs import run_page
 from sotopia_env.report.tournaments import tournament_page
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.store import Store
+from sotopia_env.tournament.standings import is_tournament
 
 FILE = "report.html"
-PAGES: dict[str, Callable[[Store], Page]] = {
-    "run": run_page,
-    "demo": run_page,
-    "import": run_page,
-    "tournament": tournament_page,
-    "eval": questions_page,
-}
-"""By the command that made the run. One that was judged again keeps its kind of page."""
 
 
 def report(folder: Folder, out: Folder | None = None) -> Path:
@@ -31,10 +22,8 @@ def report(folder: Folder, out: Folder | None = None) -> Path:
         path = store.folder / FILE if out is None else Path(out)
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{path} is not the name of an HTML file. Give one such as {FILE}.")
-        command = first_settings(store)["command"]
-        if command not in PAGES:
-            raise InputError(f"{store.folder} is a run of `{command}`. Only these have a report: {', '.join(PAGES)}.")
-        _write(path, html(PAGES[command](store)))
+        page = questions_page if kind_of(store) == QUESTIONS else tournament_page if is_tournament(store) else run_page
+        _write(path, html(page(store)))
     return path
 
 

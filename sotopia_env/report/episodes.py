@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from sotopia_env.cards.parts import played_settings
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.transcript import move_tag
 from sotopia_env.display import notebook
 from sotopia_env.display.markup import decimal, spoken
 from sotopia_env.report.blocks import Block, Browser, Entry, Prose, Section
-from sotopia_env.report.provenance import first_settings
 from sotopia_env.runs.records import EPISODE, export
 from sotopia_env.runs.store import Job, Store
 from sotopia_env.scenarios.stored import load_stored
@@ -21,7 +21,7 @@ def episodes_section(store: Store, only: Callable[[Any], bool] | None = None) ->
     if not store.extent(EPISODE):
         return Section("Episodes", [Prose("No episode has been played yet.")])
     blocks: list[Block] = [Browser("episodes", (_entry(*each) for each in _episodes(store, only)))]
-    if first_settings(store)["command"] == "import":
+    if played_settings(store)["command"] == "import":
         blocks.insert(0, Prose("These were played elsewhere, so private briefings are rebuilt from the log."))
     return Section("Episodes", blocks)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from sotopia_env.cards.parts import played_settings
 from sotopia_env.display.markup import spoken
 from sotopia_env.report.blocks import Block, Cell, Code, Fact, Figure, Heading, Noted, Pairs, Prose, Section, Table
 from sotopia_env.runs.records import run_settings
@@ -14,21 +15,14 @@ _SHORT = 160  # characters; a longer value, such as a prompt, is only in the exa
 _NAMED = 4
 
 
-def first_settings(store: Store) -> dict[str, Any]:
-    """The settings of the run that played or imported the episodes, however often they were judged since."""
-    settings = run_settings(store)
-    while "source" in settings:
-        settings = settings["source"]
-    return settings
-
-
 def title(store: Store) -> str:
     return store.folder.resolve().name
 
 
 def lead(store: Store, players: Sequence[str]) -> str:
     """One or two sentences: what was played, by whom, and who judged it."""
-    scenario, judge = first_settings(store).get("scenario"), run_settings(store).get("judge")
+    settings = played_settings(store)
+    scenario, judge = settings.get("scenario"), settings["judge"]
     who = f"{len(players):,} players" if len(players) > _NAMED else listed(players)
     what = "Episodes from a log" if scenario is None else f"Episodes of {_name_of(scenario)}"
     judged = f" Judged by {listed([model['model'] for model in judge['models']])}." if judge else ""

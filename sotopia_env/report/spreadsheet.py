@@ -6,10 +6,11 @@ from itertools import chain
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
+from sotopia_env.cards.runs import QUESTIONS, kind_of
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.transcript import line, move_tag
 from sotopia_env.display.spreadsheet import csv_line
-from sotopia_env.questions.records import Answer, holds_answers, stored_answers
+from sotopia_env.questions.records import Answer, stored_answers
 from sotopia_env.runs.records import Folder, export
 from sotopia_env.runs.store import Store
 
@@ -26,7 +27,7 @@ def csv_lines(folder: Folder, rows: str = "episodes") -> Iterator[str]:
     if rows not in ("episodes", "turns"):
         raise InputError(unknown("kind of row", rows, ("episodes", "turns")))
     with Store(folder) as store:
-        if holds_answers(store):
+        if kind_of(store) == QUESTIONS:
             if rows == "turns":
                 raise InputError(f"{store.folder} holds answers to questions, which have no turns. Leave --rows out.")
             yield from _answer_lines(store)
