@@ -18,6 +18,7 @@ from sotopia_env.runs.records import ROSTER, Folder, run_settings, stored_episod
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import differences, record_versions
 from sotopia_env.runs.store import Job, Result, Store
+from sotopia_env.runs.summary import count_errors
 from sotopia_env.savoir.attribution import RATING, ROLLOUT, Attribution, Crediting, check_budget
 from sotopia_env.savoir.coalitions import KEEP_REPLIES
 from sotopia_env.savoir.forecast import forecast
@@ -38,7 +39,7 @@ def credit(
     agents: Seating | None = None,
     judge: JudgeLike = None,
     rater: str | None = None,
-    only: Sequence[str] | None = None,
+    only: str | Sequence[str] | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def credit(
     `agents` and `judge` play and score the rollouts, and are by default the run's own. `only` names the agents
     to credit. With `dry_run`, nothing is spent, and the summary is a forecast.
     """
-    how = Options(**options)
+    how, only = Options(**options), [only] if isinstance(only, str) else sorted(only or ())
     chosen = Method(method, replay, budget, read_weights(weights), seed, target_error)
     with Store(folder, write=not dry_run) as store:
         seats, has_open, total = _survey(store, chosen, only)
@@ -55,7 +56,7 @@ def credit(
         if dry_run:
             return forecast(store, crediting, _complete(store, only))
         crediting.weights(next(_complete(store, only))[0])  # wrong ones are refused before anything changes
-        settings = crediting.identity() | {"only": only and sorted(only)}
+        settings = crediting.identity() | {"only": only or None}
         kind = f"credit {digest(settings)}"
         store.put_note(kind, settings)
         record_versions(store)
@@ -103,7 +104,7 @@ def _survey(store: Store, method: Method, only: Sequence[str] | None) -> tuple[S
         size, has_open = max(size, len(credited)), has_open or episode.scenario.game is None
         total += not only or any(agent in only for agent in credited)
     if not size:
-        raise InputError(f"{store.folder} holds no complete episode. Repeat the command that made it.")
+        raise InputError(f"{store.folder} holds no complete episode. Give a run of episodes, or finish this one.")
     for agent in set(only or ()) - set(AGENTS[:size]):
         raise InputError(unknown("agent", agent, AGENTS[:size]))
     return AGENTS[:size], has_open, total
@@ -194,7 +195,8 @@ def _summary(store: Store, kind: str, total: int, stopped: str | None) -> dict[s
         "failed_rollouts": sum(count for error, count in errors.items() if error.startswith("a rollout failed")),
         "pending": total - counts["credited"],
         "stopped": stopped,
-        "errors": dict(errors.most_common(10)),
+        "errors": count_errors(errors.elements()),
         "usage": store.usage(ROLLOUT, RATING),
         "settings": store.note(kind),
+        "versions": store.note("versions"),
     }

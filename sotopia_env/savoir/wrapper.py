@@ -50,7 +50,7 @@ class SavoirWrapper:
         weights: str | Weights | None = None,
         seed: int = 0,
         target_error: float | None = None,
-        only: Sequence[str] | None = None,
+        only: str | Sequence[str] | None = None,
     ) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         view = env.unwrapped
@@ -62,6 +62,7 @@ class SavoirWrapper:
             raise InputError("an open scenario has no score to share without a judge. Make the env with judge=MODEL.")
         dimensions = [dimension.name for dimension in view.judge.dimensions] if view.judge else []
         judged = set(choose_weights(chosen.weights, all_games, dimensions)) - {"points", REWARD}
+        only = [only] if isinstance(only, str) else only or None
         if isinstance(view, SingleAgentEnv):
             only = [view.agent]
             policies = {**view.partners, **policies} if isinstance(policies, Mapping) else policies

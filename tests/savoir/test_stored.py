@@ -71,7 +71,7 @@ def test_credit_is_the_shapley_value_of_the_replayed_game(tmp_path):
 
 
 def test_other_weights_reuse_the_same_rollouts(spoken, tmp_path):
-    credit(tmp_path, agents=quiet, budget=8, only=["agent_0"])
+    credit(tmp_path, agents=quiet, budget=8, only="agent_0")
     assert credits(tmp_path)[0]["values"] == pytest.approx([0, 6, 0])
     assert len(spoken.requests) == 7  # the whole history has its recorded score
     credit(tmp_path, agents=quiet, budget=8, only=["agent_0"], weights="goal=0.5,secret=2")

@@ -68,7 +68,7 @@ def test_a_copy_is_wrapped_and_independent(fork):
 
 
 def test_dense_rewards_of_the_last_episode_and_none_after_a_reset():
-    env, last = aec(3, only=["agent_1"])
+    env, last = aec(3, only="agent_1")
     assert [row["reward"] for row in dense_rewards(env.episode())] == last["agent_1"][1]["credit"]["values"]
     assert "credit" not in last["agent_0"][1]
     env.reset(seed=3)

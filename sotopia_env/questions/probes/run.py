@@ -52,7 +52,7 @@ class Interview:
 def probe(
     folder: Folder,
     *,
-    only: str | Sequence[str] = (),
+    only: str | Sequence[str] | None = None,
     model: AgentLike | None = None,
     at: float = 0.5,
     seed: int = 0,
@@ -63,7 +63,7 @@ def probe(
     `only` names seats or players. Each seat's own model answers, unless `model` is given to answer for all.
     `at` is how far through an agent's turns the fork is. `options` are the fields of `Options`.
     """
-    how, named = Options(**options), [only] if isinstance(only, str) else list(only)
+    how, named = Options(**options), [only] if isinstance(only, str) else list(only or ())
     if not 0 <= at <= 1:
         raise InputError(f"at is {at}. Give a share of the agent's turns, from 0 to 1.")
     given = None if model is None else load_agent(model)
@@ -185,4 +185,5 @@ def _summary(store: Store, plan: Plan, stopped: str | None) -> dict[str, Any]:
         "limits": list(probe_limits(plan, beliefs)),
         "usage": store.usage(plan["kind"]),
         "settings": plan["settings"],
+        "versions": store.note("versions"),
     }
