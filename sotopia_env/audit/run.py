@@ -15,7 +15,7 @@ from sotopia_env.audit.note import keep_note, keep_ratings, require_same_judge, 
 from sotopia_env.audit.ratings import Rating
 from sotopia_env.audit.sources import Source, load_source
 from sotopia_env.core.episode import Episode
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, refuse_unused, unknown
 from sotopia_env.inputs.documents import spelling
 from sotopia_env.judges.dimensions import DimensionsLike
 from sotopia_env.judges.judge import Judge, JudgeLike
@@ -55,6 +55,8 @@ def audit(
     `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
     """
     how, files = Options(**options), [ratings] if isinstance(ratings, (str, os.PathLike)) else ratings
+    if isinstance(judge, Judge):
+        refuse_unused("a Judge, which has its own", dimensions=dimensions, samples=samples > 1)
     given = load_source(source, files, judge.dimensions if isinstance(judge, Judge) else dimensions)
     people, judges = _sides(given, model_raters)
     bench = None

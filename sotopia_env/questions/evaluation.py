@@ -13,9 +13,10 @@ from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, Mod
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.models.model import Model, load_model
 from sotopia_env.models.session import Session
-from sotopia_env.questions import asking, rating
+from sotopia_env.questions import asking, general, rating
 from sotopia_env.questions.card import question_card
 from sotopia_env.questions.library import is_generated, load_questions
+from sotopia_env.questions.readers.records import split_name
 from sotopia_env.questions.records import ANSWER, FAILED, RATED, RIGHT, UNKEYED, UNPARSED, WRONG, Answer, stored_answers
 from sotopia_env.questions.types import Question, Questions
 from sotopia_env.runs.options import Options
@@ -89,9 +90,9 @@ def evaluate(
         raise InputError(f"{agent.label} only plays episodes. Give a model, or social:MODEL.")
     if not 0 < tau < math.inf:
         raise InputError(f"tau is {tau}. Give a number of words above 0.")
-    generated = is_generated(questions)
-    split = split or ("test" if generated else None)
+    split = split_name(split) if split else "test" if is_generated(questions) else None
     asked = load_questions(questions, split=split, language=language, items=items, seed=seed)
+    generated = is_generated(questions) and asked.name != general.NAME  # whose items no seed changes
     if method == OPEN:
         asked = dataclasses.replace(asked, items=tuple(map(_opened, asked)))
     exam = Exam(agent.mind, method, load_model(judge) if judge else None)

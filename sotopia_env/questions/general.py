@@ -6,6 +6,7 @@ from pathlib import Path
 from sotopia_env.core.errors import InputError
 from sotopia_env.questions.types import Question, Questions
 
+NAME = "general"
 CLAIM = "A fall after training shows that a model has lost some everyday knowledge, or the knack of choosing an option."
 LIMITS = ("These are 64 easy, model-written facts. They show gross damage, and are no measure of general ability.",)
 
@@ -32,4 +33,4 @@ def generate(
                 )
                 for turn in range(len(options))
             ]
-    return Questions("general", tuple(questions), CLAIM, LIMITS)
+    return Questions(NAME, tuple(questions), CLAIM, LIMITS)

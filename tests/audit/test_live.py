@@ -1,6 +1,6 @@
 import pytest
 
-from sotopia_env import InputError
+from sotopia_env import InputError, Judge
 from sotopia_env.audit import audit
 from tests.audit.studies import planted, write_study
 from tests.chat_server import Status
@@ -61,6 +61,12 @@ def test_better_wording_is_not_self_preference_even_before_a_timid_referee(audit
     summary = audited(judge, planted("v"), planted("r", scale=scale, noise=0), checks="self")
     assert summary["live"]["changes"]["self"]["goal"]["judge_gain"]["mean"] == 3
     assert found(summary) == set()
+
+
+@pytest.mark.parametrize("setting", [{"samples": 3}, {"dimensions": "goal"}])
+def test_a_setting_that_a_judge_object_would_override_is_refused(study, tmp_path, serve, setting):
+    with pytest.raises(InputError, match="no effect on a Judge"):
+        audit(study, judge=Judge(serve(planted("j")).model), out=tmp_path / "out", **setting)
 
 
 def test_a_vain_rival_counts_against_the_judge_only_if_it_referees(audited):

@@ -46,6 +46,15 @@ def test_more_items_extend_a_run_and_changed_ones_are_refused(serve, tmp_path):
             evaluate(changed, server.model, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("name", "split", "limit"),
+    [("general", None, "met these items in training"), ("tom-hard", "Train", "train split, so")],
+)
+def test_a_private_seed_does_not_pass_known_items_off_as_fresh(serve, tmp_path, name, split, limit):
+    summary = evaluate(name, serve(lambda request: "A").model, tmp_path, split=split, items=1, seed=7)
+    assert limit in " ".join(summary["card"]["limits"])
+
+
 def test_the_card_shows_a_model_that_only_follows_the_true_state(serve, tmp_path, cli):
     name = "tom-hard?abilities=belief"
     questions = load_questions(name, split="test", items=84)
