@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from sotopia_env.core.action import Move
 from sotopia_env.core.errors import InputError
@@ -22,11 +22,15 @@ _WORDS_IN_USE = 4
 
 Friend = tuple[int, ...]
 """An index into each attribute's words."""
-Guesses = tuple[int | None, int | None]
+
+
+class Board(NamedTuple):
+    guesses: tuple[int | None, int | None] = (None, None)
+    present: int = 2
 
 
 @dataclass(frozen=True)
-class MutualFriend(Game[Guesses]):
+class MutualFriend(Game[Board]):
     """A guess is a place in the guesser's own list, from 1."""
 
     name = "mutual_friend"
@@ -53,34 +57,38 @@ class MutualFriend(Game[Guesses]):
             game=game,
         )
 
-    def start(self) -> Guesses:
-        return (None, None)
+    def start(self) -> Board:
+        return Board()
 
     def moves(self, seat: int) -> dict[str, Fields]:
         return {"guess": {"friend": range(1, len(self.lists[seat]) + 1)}}
 
-    def legal(self, board: Guesses, seat: int) -> tuple[str, ...]:
-        return ("guess",) if board[seat] is None else ()
+    def legal(self, board: Board, seat: int) -> tuple[str, ...]:
+        return ("guess",) if board.guesses[seat] is None else ()
 
-    def play(self, board: Guesses, seat: int, move: Move) -> Guesses:
-        return (board[0], move["friend"]) if seat else (move["friend"], board[1])
+    def play(self, board: Board, seat: int, move: Move) -> Board:
+        first, second = board.guesses
+        return Board((first, move["friend"]) if seat else (move["friend"], second))
 
-    def view(self, board: Guesses, seat: int) -> dict[str, Any]:
+    def leave(self, board: Board, seat: int) -> Board:
+        return Board(board.guesses, board.present - 1)
+
+    def view(self, board: Board, seat: int) -> dict[str, Any]:
         return {
             "friends": [_described(friend) for friend in self.lists[seat]],
-            "my_guess": board[seat],
-            "they_guessed": board[1 - seat] is not None,
+            "my_guess": board.guesses[seat],
+            "they_guessed": board.guesses[1 - seat] is not None,
         }
 
-    def ending(self, board: Guesses) -> str | None:
-        return None if None in board else "guessed"
+    def ending(self, board: Board) -> str | None:
+        return None if None in board.guesses else "guessed"
 
-    def outcome(self, board: Guesses) -> Outcome:
+    def outcome(self, board: Board) -> Outcome:
         right = sum(
             guess is not None and self.lists[seat][guess - 1] in self.lists[1 - seat]
-            for seat, guess in enumerate(board)
+            for seat, guess in enumerate(board.guesses)
         )
-        metrics = {"solved": right == 2, "joint_surplus": 2 * right, "pareto_efficient": right == 2}
+        metrics = {"solved": right == 2, "joint_surplus": board.present * right, "pareto_efficient": right == 2}
         return Outcome([5 * right] * 2, [right] * 2, metrics)
 
     def _goal(self, seat: int) -> str:

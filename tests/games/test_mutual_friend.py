@@ -9,7 +9,7 @@ from sotopia_env.agents.scripted import player
 from sotopia_env.core import rules
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import observe
-from sotopia_env.games.mutual_friend import MutualFriend
+from sotopia_env.games.mutual_friend import Board, MutualFriend
 from tests.games.playing import (
     after,
     dominated,
@@ -34,6 +34,11 @@ def test_both_are_paid_for_each_right_guess(first, second, right):
     outcome = rules.payoffs(state)
     assert (state.stop_reason, outcome.payoffs, outcome.points) == ("guessed", [5 * right] * 2, [right] * 2)
     assert outcome.metrics["solved"] == (right == 2)
+
+
+def test_the_joint_surplus_leaves_out_what_a_leaver_forfeits():
+    outcome = rules.payoffs(after(START, (0, move("guess", friend=2)), (1, {"type": "leave"})))
+    assert (outcome.points, outcome.metrics["joint_surplus"]) == ([1, 0], 1)
 
 
 def test_a_second_guess_is_void():
@@ -64,7 +69,7 @@ def test_exactly_one_friend_is_mutual_and_its_places_are_even():
 
 
 def test_pareto_efficiency_agrees_with_brute_force():
-    results = [GAME.outcome(guesses) for guesses in product((None, 1, 2), repeat=2)]
+    results = [GAME.outcome(Board(guesses)) for guesses in product((None, 1, 2), repeat=2)]
     for result in results:
         assert result.metrics["pareto_efficient"] != dominated(result.points, [each.points for each in results])
 
