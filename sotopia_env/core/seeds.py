@@ -1,9 +1,21 @@
 """Seeds are derived from identities, never drawn, so that order and concurrency cannot change a result."""
 
+import operator
 from hashlib import blake2b
+from typing import Any
+
+from sotopia_env.core.errors import InputError
 
 _MASK = (1 << 64) - 1
 _STRIDE = 0x9E3779B97F4A7C15
+
+
+def as_seed(given: Any) -> int:
+    """A user's seed as a plain int, since numpy's 3 would derive other seeds than Python's."""
+    try:
+        return operator.index(given)
+    except TypeError:
+        raise InputError(f"seed is {given!r:.60}. Give a whole number.") from None
 
 
 def digest(*parts: object) -> str:

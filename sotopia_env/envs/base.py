@@ -1,7 +1,6 @@
 """What the three views share: the current state, and how an episode is begun, scored, forked and drawn."""
 
 import copy
-import operator
 import secrets
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from gymnasium import Space
 from sotopia_env.core import rules
 from sotopia_env.core.episode import Episode, record
 from sotopia_env.core.errors import InputError, JudgeError, ModelError, unknown
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.core.state import State
 from sotopia_env.envs import spaces
 from sotopia_env.judges.judge import JudgeLike, as_judge
@@ -94,7 +93,7 @@ class View:
         """Without a seed, the next one follows from the last, or is drawn if there never was one."""
         if seed is None:
             seed = derive("next", self._state.setup.seed) if self._state else secrets.randbits(53)
-        seed = operator.index(seed)
+        seed = as_seed(seed)
         self._judged, self._judge_failures, self._drawn = None, 0, 0
         self._state = rules.start(self.scenarios.pick(seed), seed, self.max_turns)
         return self._state

@@ -13,7 +13,7 @@ from sotopia_env.core.episode import COMPLETE, Episode, record
 from sotopia_env.core.errors import FatalModelError, InputError, ModelError, unknown
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import AGENTS
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.core.state import State
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.models.blocking import wait
@@ -61,7 +61,7 @@ class BatchedEnv:
 
     def reset(self, seed: int | None = None, episodes: int | None = None) -> tuple[list[Observation], list[Episode]]:
         """Begin `episodes` (by default `size`); a new one starts as each ends. Returns what `step` does."""
-        self._seed = secrets.randbits(53) if seed is None else int(seed)
+        self._seed = secrets.randbits(53) if seed is None else as_seed(seed)
         self._tables, self._begun, self._episodes = [], 0, self.size if episodes is None else episodes
         return self.step([])
 

@@ -11,6 +11,7 @@ from sotopia_env.core.action import as_action
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import AGENTS, SEATS
+from sotopia_env.core.seeds import as_seed
 from sotopia_env.core.state import State
 from sotopia_env.envs import spaces
 from sotopia_env.envs.base import RENDER_MODES, Info, View
@@ -37,7 +38,7 @@ class SingleAgentEnv(View, gymnasium.Env[Observation, Any]):
         self._over = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
-        gymnasium.Env.reset(self, seed=None if seed is None else int(seed))
+        gymnasium.Env.reset(self, seed=None if seed is None else as_seed(seed))
         self._policies, self._over = {}, True
         self._state = self._partners_act(self._begin(seed))
         self._over = False

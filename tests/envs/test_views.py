@@ -203,6 +203,14 @@ def test_a_wrong_argument_is_refused_at_once(settings, mend):
         sotopia_env.env(**settings)
 
 
+@pytest.mark.parametrize("seed", ["a", "3", 1.5])
+def test_a_seed_that_is_no_whole_number_is_refused(seed):
+    single = gymnasium.make("sotopia_env/Social-v0")
+    for env in (sotopia_env.env(), sotopia_env.parallel_env(), single, sotopia_env.BatchedEnv(1)):
+        with pytest.raises(InputError, match="Give a whole number"):
+            env.reset(seed=seed)
+
+
 def test_stepping_before_a_reset_says_so():
     with pytest.raises(InputError, match="reset"):
         sotopia_env.env().step("hi")
