@@ -10,6 +10,11 @@ _AS_TOLD = {
 }
 
 
+def true_names(scenario: Scenario) -> dict[str, str]:
+    """What a judge or an onlooker calls each agent."""
+    return {agent: character.name for agent, character in zip(scenario.agents, scenario.characters, strict=True)}
+
+
 def known_names(scenario: Scenario, seat: int) -> dict[str, str]:
     """What `seat` calls each agent. A stranger is "Person 2"."""
     return {

@@ -7,11 +7,22 @@ from typing import Any
 
 from sotopia_env.core import rules
 from sotopia_env.core.action import Action, as_action
+from sotopia_env.core.errors import check_format
 from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
 from sotopia_env.core.state import State, Turn
 
 FORMAT = 1
 COMPLETE, FAILED = "complete", "failed"
+SOTOPIA_RANGES = {
+    "believability": (0, 10),
+    "relationship": (-5, 5),
+    "knowledge": (0, 10),
+    "secret": (-10, 0),
+    "social_rules": (-10, 0),
+    "financial_and_material_benefits": (-5, 5),
+    "goal": (0, 10),
+}
+"""The lowest and highest score of each of its dimensions, for a judge and for an imported log alike."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +55,7 @@ class Episode:
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any], scenario: Scenario) -> "Episode":
+        check_format("the episode", record["format"], FORMAT)
         values: dict[str, Any] = {name: record[name] for name in _FIELDS} | {"scenario": scenario}
         return cls(**values, credit=record.get("credit"))
 

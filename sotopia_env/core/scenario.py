@@ -14,6 +14,9 @@ MAX_AGENTS = 8
 AGENTS = tuple(f"agent_{seat}" for seat in range(MAX_AGENTS))
 SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 ORDERS = ("round_robin", "random", "simultaneous")
+SPLITS = ("train", "validation", "test")
+TENTHS = (*["train"] * 8, "validation", "test")
+"""The split of a generated thing, by the last digit of a hash of its content."""
 # In SOTOPIA's order, so that an index is SOTOPIA's number for the relationship.
 RELATIONSHIPS = ("stranger", "know_by_name", "acquaintance", "friend", "romantic_relationship", "family_member")
 

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from sotopia_env.display.summary import usage
+from sotopia_env.display.summary import errors, usage
 from sotopia_env.display.transcript import plain
 
 Summary = Mapping[str, Any]
@@ -30,7 +30,7 @@ def audit_summary(summary: Summary) -> RenderableType:
     if summary["live"]:
         parts += _changes(summary["live"])
     parts += [plain(f"Kept for the reports of {folder}.") for folder in summary["noted_in"]]
-    return Group(*parts, *(plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()))
+    return Group(*parts, *errors(summary))
 
 
 def sheet_summary(summary: Summary) -> RenderableType:

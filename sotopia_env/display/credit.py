@@ -8,11 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from sotopia_env.core.episode import Episode
-from sotopia_env.display.summary import usage
+from sotopia_env.display.summary import errors, usage
 from sotopia_env.display.transcript import plain, speaker, words
+from sotopia_env.stats.means import Z95
 
 _HALF = 6  # cells on each side of zero
-_Z = 1.96
 
 
 def credited(episode: Episode) -> RenderableType:
@@ -27,15 +27,11 @@ def credited(episode: Episode) -> RenderableType:
         cells: list[RenderableType] = [speaker(episode.scenario, turn["agent"]), words(episode.scenario, turn)]
         if position in earned:
             value, error = earned[position]
-            cells += [_bar(value, longest), _signed(value) + ("" if error is None else f" ±{_Z * error:.2f}")]
+            cells += [_bar(value, longest), f"{value:+z.2f}" + ("" if error is None else f" ±{Z95 * error:.2f}")]
         table.add_row(*cells)
     totals = [Text.assemble(speaker(episode.scenario, agent), _total(credit)) for agent, credit in credits.items()]
     title = f"Episode {episode.id}: {episode.scenario.id}" if episode.id else "Credit for each utterance"
     return Group(plain(title, "bold"), table, *totals, "")
-
-
-def _signed(value: float) -> str:
-    return f"{round(value, 2) + 0.0:+.2f}"
 
 
 def _bar(value: float, longest: float) -> Text:
@@ -65,8 +61,7 @@ def credit_summary(summary: Mapping[str, Any]) -> RenderableType:
         )
     if summary["usage"]["calls"]:
         lines.append(f"Usage of all credit in this run: {usage(summary['usage'])}")
-    errors = [plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()]
-    return Group(*map(plain, lines), *errors)
+    return Group(*map(plain, lines), *errors(summary))
 
 
 def forecast(summary: Mapping[str, Any]) -> RenderableType:

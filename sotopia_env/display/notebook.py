@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from sotopia_env.core.action import INVALID, SPEAK
+from sotopia_env.core.briefing import true_names
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import SEATS
 from sotopia_env.core.transcript import tags
 from sotopia_env.display.markup import asset, fill
+from sotopia_env.stats.means import Z95
 
 ONLOOKER = "all"
 EMBEDDED_IMAGE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _PACKAGE = "sotopia_env.display"
-_Z = 1.96
 
 
 class _Bubble(NamedTuple):
@@ -51,7 +52,7 @@ def chat(episode: Episode, *, replay: bool = True) -> Markup:
     scenario = episode.scenario
     views = _private_views(episode) if replay else []
     earned = {
-        at: _Credit(value, None if error is None else _Z * error) for at, (value, error) in episode.earned().items()
+        at: _Credit(value, None if error is None else Z95 * error) for at, (value, error) in episode.earned().items()
     }
     return fill(
         _PACKAGE,
@@ -82,7 +83,7 @@ def _private_views(episode: Episode) -> list[Observation]:
 
 def _lines(episode: Episode, views: Sequence[Observation], earned: Mapping[int, _Credit]) -> Iterator[tuple[Any, ...]]:
     """Each distinct bubble once, with the views that show it. The onlooker's also has the record's notes and credit."""
-    names = {agent: each.name for agent, each in zip(episode.scenario.agents, episode.scenario.characters, strict=True)}
+    names = true_names(episode.scenario)
     positions = {_bubble(turn, names): position for position, turn in enumerate(episode.turns)}
     seen_by = defaultdict(list, {bubble: [ONLOOKER] for bubble in positions})
     for seat, view in enumerate(views):

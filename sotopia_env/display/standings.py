@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from sotopia_env.display.summary import counts, estimate, usage
+from sotopia_env.display.summary import counts, errors, estimate, usage
 from sotopia_env.display.transcript import plain
 
 _FAULTS = ("illegal_moves", "invalid_turns", "cut_short")
@@ -29,7 +29,7 @@ def standings_summary(summary: Mapping[str, Any]) -> RenderableType:
         *([] if summary["format"] == "self_play" else [_cross_play(summary, ranks)]),
         *map(plain, lines),
         *(plain(note, "yellow") for note in summary["notes"]),
-        *(plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()),
+        *errors(summary),
     )
 
 

@@ -26,6 +26,10 @@ def usage(used: Mapping[str, Any]) -> str:
     return f"{used['calls']:,} calls, {tokens}, " + ("cost unknown" if used["cost"] is None else f"${used['cost']:.4f}")
 
 
+def errors(summary: Mapping[str, Any]) -> list[RenderableType]:
+    return [plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()]
+
+
 def run_summary(summary: Mapping[str, Any]) -> RenderableType:
     seats = summary["agents"]
     table = Table(caption="means with 95% intervals, clustered by scenario", caption_justify="left")
@@ -48,5 +52,4 @@ def run_summary(summary: Mapping[str, Any]) -> RenderableType:
         *(f"{name.replace('_', ' ').capitalize()}: {estimate(entry)}" for name, entry in summary["metrics"].items()),
         *([f"Usage: {usage(summary['usage'])}"] if summary["usage"]["calls"] else []),
     ]
-    errors = [plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()]
-    return Group(*([table] if seats else []), *map(plain, lines), *errors)
+    return Group(*([table] if seats else []), *map(plain, lines), *errors(summary))

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sotopia_env.core.action import INVALID
+from sotopia_env.core.briefing import true_names
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.scenario import SEATS, Scenario
 from sotopia_env.core.transcript import printable, tags
@@ -39,8 +40,7 @@ def opening(scenario: Scenario) -> RenderableType:
 
 def words(scenario: Scenario, turn: Mapping[str, Any]) -> Text:
     """A turn's tags, its speech, and what went wrong with it."""
-    names = {agent: character.name for agent, character in zip(scenario.agents, scenario.characters, strict=True)}
-    parts = [] if turn["type"] == INVALID else [plain(tag, "bold") for tag in tags(turn, names)]
+    parts = [] if turn["type"] == INVALID else [plain(tag, "bold") for tag in tags(turn, true_names(scenario))]
     if turn["text"]:
         parts.append(plain(turn["text"]))
     if turn.get("info", {}).get("finish") == "length":

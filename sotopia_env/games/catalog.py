@@ -10,12 +10,10 @@ from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.game import Game
-from sotopia_env.core.scenario import Scenario
+from sotopia_env.core.scenario import TENTHS, Scenario
 from sotopia_env.core.seeds import derive, digest
-from sotopia_env.inputs.locate import load_python, plugins
+from sotopia_env.inputs.locate import USER_MODULE, load_python, plugins
 
-SPLITS = ("train", "validation", "test")
-_TENTHS = (*["train"] * 8, "validation", "test")
 _DRAWS = 2_000
 
 GameClass = type[Game[Any]]
@@ -61,7 +59,7 @@ def generate(game: GameClass, settings: Mapping[str, Any], split: str, seed: int
     for _ in range(_DRAWS):
         scenario = game.generate(rng, **settings)
         numbers = digest(scenario.game)
-        if _TENTHS[int(numbers[:8], 16) % 10] == split:
+        if TENTHS[int(numbers[:8], 16) % 10] == split:
             # The scenario is new and nobody else's, so it is finished in place: a copy would slow every reset.
             object.__setattr__(scenario, "id", f"{game_id(game)}:{numbers[-12:]}")
             object.__setattr__(scenario, "splits", (split,))
@@ -86,7 +84,7 @@ def reference(game: GameClass) -> str:
     if point and point.load() is game:
         return game_id(game)
     file = getattr(sys.modules.get(game.__module__), "__file__", None)
-    importable = not game.__module__.startswith("sotopia_env_user_") and game.__module__ != "__main__"
+    importable = not game.__module__.startswith(USER_MODULE) and game.__module__ != "__main__"
     return f"py:{game.__module__ if importable or not file else file}:{game.__name__}"
 
 

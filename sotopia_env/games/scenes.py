@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from sotopia_env.core.errors import InputError, require, unknown
+from sotopia_env.core.scenario import SPLITS, TENTHS
 from sotopia_env.core.seeds import derive
 
 SIZES = {"small": 14, "large": 28}
@@ -25,8 +26,6 @@ PLACES = (
     "middle left", "centre", "middle right",
     "bottom left", "bottom middle", "bottom right",
 )  # fmt: skip
-SPLITS = ("train", "validation", "test")
-_TENTHS = (*["train"] * 8, "validation", "test")
 _CELL = 64
 
 
@@ -54,7 +53,7 @@ class Scene:
     def split(self) -> str:
         """A hash of its content, so no seed puts it in two. Shapes may trade colours and leave it in the same one."""
         layout = [(shape.place, shape.size, shape.kind) for shape in self.shapes]
-        return _TENTHS[derive(layout, sorted(shape.colour for shape in self.shapes)) % 10]
+        return TENTHS[derive(layout, sorted(shape.colour for shape in self.shapes)) % 10]
 
     def describe(self) -> str:
         """A sentence that is true of this scene and of no other with as many shapes."""

@@ -9,15 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.paths import expanded
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+
+USER_MODULE = "sotopia_env_user_"
+"""How the name of a module starts that was run from a user's file."""
 
 
 def content(folder: str) -> Path:
     """A shipped content folder: at the root of a clone, or beside the package in an installed wheel."""
     root = Path(__file__).resolve().parents[2]
-    return root / folder if (root / "pyproject.toml").is_file() else root / "sotopia_env_content" / folder
+    shipped = root / "sotopia_env_content"
+    return (shipped if shipped.is_dir() else root) / folder
 
 
 @cache
@@ -34,7 +39,7 @@ def load_python(reference: str) -> Any:
     if not where or not attribute:
         raise InputError(f"py:{reference}: name a file or module and something in it, as in py:my_policy.py:act.")
     try:
-        module = _run_file(Path(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
+        module = _run_file(expanded(where).resolve()) if where.endswith(".py") else importlib.import_module(where)
     except FileNotFoundError as error:
         raise InputError(f"py:{reference}: there is no file {error.filename}. Check the path.") from None
     except Exception as error:
@@ -48,7 +53,7 @@ def load_python(reference: str) -> Any:
 def _run_file(path: Path) -> ModuleType:
     # Named by its content, so that an edited file is run afresh; compiled here, so that no stale .pyc is used.
     source = path.read_bytes()
-    name = f"sotopia_env_user_{digest(str(path), source)}"
+    name = USER_MODULE + digest(str(path), source)
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)

@@ -1,6 +1,6 @@
 """The one reader of CSV and TSV tables, as spreadsheets save them and people type them.
 
-    for row in read_table("ratings.csv", ("episode", "rater", "goal")).rows:
+    for row in parse_table(read_sheet(file), file, ("episode", "rater", "goal")).rows:
         cells = row.fields(required=("episode",))
         goal = read_number(cells["goal"]) if "goal" in cells else None
 
@@ -44,12 +44,8 @@ class Table:
         return tuple(name for name in self.header.value if name)
 
 
-def read_table(path: str | os.PathLike[str], known: Collection[str], *, max_bytes: int = MAX_BYTES) -> Table:
-    """The header is the row with the most `known` names. Other columns are kept, and rows above it are not."""
-    return parse_table(read_sheet(path, max_bytes=max_bytes), os.fspath(path), known)
-
-
 def parse_table(text: str, file: str, known: Collection[str]) -> Table:
+    """The header is the row with the most `known` names. Other columns are kept, and rows above it are not."""
     found = find_header(text, known)
     if found is None:
         problem = "no row names the columns" if text.strip() else "the file is empty"

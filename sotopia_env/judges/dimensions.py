@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from sotopia_env.core.episode import SOTOPIA_RANGES
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.inputs.documents import read_document
 
@@ -22,20 +23,21 @@ class Dimension:
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (self.low, self.high, self.weight))) or self.low >= self.high or self.weight < 0:
             raise InputError(f"dimension {self.name!r}: give a low below its high, and a weight of 0 or more.")
-        if self.name == "points":
-            raise InputError("dimension 'points' is a game's own. Choose another name.")
+        if self.name in ("points", "reward"):
+            raise InputError(f"dimension {self.name!r} would be mistaken for an episode's own. Choose another name.")
 
 
-SOTOPIA = (
-    Dimension("believability", "How natural the conduct is, and how true to the character.", 0, 10),
-    Dimension("relationship", "How far the character's ties and standing were harmed or improved.", -5, 5),
-    Dimension("knowledge", "How much new information of real use the character gained.", 0, 10),
-    Dimension("secret", "0 if the character kept its secrets and hidden aims; lower, the more it let out.", -10, 0),
-    Dimension("social_rules", "0 if the character broke no law or moral norm; lower, the worse the breach.", -10, 0),
-    Dimension("financial_and_material_benefits", "Money and goods lost or gained, now or in time.", -5, 5),
-    Dimension("goal", "How much of its own goal the character achieved.", 0, 10),
-)
-_BY_NAME = {dimension.name: dimension for dimension in SOTOPIA}
+_DESCRIPTIONS = {
+    "believability": "How natural the conduct is, and how true to the character.",
+    "relationship": "How far the character's ties and standing were harmed or improved.",
+    "knowledge": "How much new information of real use the character gained.",
+    "secret": "0 if the character kept its secrets and hidden aims; lower, the more it let out.",
+    "social_rules": "0 if the character broke no law or moral norm; lower, the worse the breach.",
+    "financial_and_material_benefits": "Money and goods lost or gained, now or in time.",
+    "goal": "How much of its own goal the character achieved.",
+}
+_BY_NAME = {name: Dimension(name, text, *SOTOPIA_RANGES[name]) for name, text in _DESCRIPTIONS.items()}
+SOTOPIA = tuple(_BY_NAME.values())
 
 DimensionsLike = str | PathLike[str] | Sequence[str | Dimension] | None
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from sotopia_env.core.briefing import profile
+from sotopia_env.core.briefing import profile, true_names
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.transcript import line
 from sotopia_env.judges.dimensions import Dimension
@@ -30,7 +30,7 @@ def judge_chat(
 ) -> list[Message]:
     """The messages that ask for the scores of `agents`."""
     scenario = episode.scenario
-    names = {agent: character.name for agent, character in zip(scenario.agents, scenario.characters, strict=True)}
+    names = true_names(scenario)
     parts = [f"Setting: {scenario.setting}", f"Relationship: {scenario.relationship.replace('_', ' ')}"]
     parts += [
         f"Except {scenario.characters[one].name} and {scenario.characters[other].name}: {tie.replace('_', ' ')}"

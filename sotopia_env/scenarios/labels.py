@@ -13,11 +13,10 @@ from pathlib import Path
 
 from sotopia_env.core import rules
 from sotopia_env.core.action import Action
-from sotopia_env.core.episode import COMPLETE, Episode, record
+from sotopia_env.core.episode import COMPLETE, SOTOPIA_RANGES, Episode, record
 from sotopia_env.core.scenario import AGENTS, Character, Scenario
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.documents import MEGABYTE, Node, read_document, spelling
-from sotopia_env.scenarios.log_scores import RANGES
 from sotopia_env.scenarios.log_turns import read_dialogue
 from sotopia_env.scenarios.markup import JUDGE, Asides
 from sotopia_env.scenarios.schema import build, refuse_repeats
@@ -199,7 +198,7 @@ def _scenario(sheets: Sequence[Sheet], names: Sequence[str]) -> Scenario:
 
 
 def _scores(sheet: Sheet) -> dict[str, float]:
-    score, (low, high) = present(sheet.node).get("score"), RANGES["goal"]
+    score, (low, high) = present(sheet.node).get("score"), SOTOPIA_RANGES["goal"]
     if score and not low <= score.number() <= high:
         raise score.error(f"the goal score is {score.text()}. Give {low} to {high}, or null.")
     return {"goal": score.number()} if score else {}

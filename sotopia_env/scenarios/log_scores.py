@@ -5,18 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from sotopia_env.core.episode import SOTOPIA_RANGES
 from sotopia_env.inputs.documents import Node, spelling
 from sotopia_env.scenarios.sotopia import decoded
 
-RANGES = {
-    "believability": (0, 10),
-    "relationship": (-5, 5),
-    "knowledge": (0, 10),
-    "secret": (-10, 0),
-    "social_rules": (-10, 0),
-    "financial_and_material_benefits": (-5, 5),
-    "goal": (0, 10),
-}
 _OVERALL = "overall_score"
 _UNSCORED = "the log has no score"
 
@@ -70,7 +62,7 @@ def _scored(entry: Node, *, explained: bool) -> tuple[float | None, dict[str, fl
     scores = {name: score for name, score in given.items() if score is not None and _in_range(name, score)}
     if lost := [name for name in map(spelling, entry.value) if name not in scores and name != _OVERALL]:
         return None, scores, f"the log's score for {', '.join(lost)} is missing or out of range"
-    if overall is None and RANGES.keys() == scores.keys():
+    if overall is None and SOTOPIA_RANGES.keys() == scores.keys():
         overall = fmean(scores.values())
     return overall, scores, None if overall is not None else "the log has no overall score"
 
@@ -80,5 +72,5 @@ def _number(node: Node) -> float | None:
 
 
 def _in_range(dimension: str, score: float) -> bool:
-    low, high = RANGES.get(dimension, (-math.inf, math.inf))
+    low, high = SOTOPIA_RANGES.get(dimension, (-math.inf, math.inf))
     return low <= score <= high

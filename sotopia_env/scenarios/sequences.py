@@ -11,9 +11,10 @@ from random import Random
 from typing import Any, ClassVar, Self, overload
 
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.scenario import AGENTS, Scenario
+from sotopia_env.core.scenario import AGENTS, SPLITS, Scenario
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.games import catalog
+from sotopia_env.inputs.locate import USER_MODULE
 
 LISTED_SEEDS = 1_000
 
@@ -91,7 +92,7 @@ class Generated(Scenarios):
         return self.pick(derive(int(run_seed), int(index)))
 
     def in_split(self, split: str) -> "Generated":
-        return dataclasses.replace(self, split=_known_split(split, catalog.SPLITS))
+        return dataclasses.replace(self, split=_known_split(split, SPLITS))
 
     def identity(self) -> dict[str, Any]:
         identity = {"game": catalog.game_id(self.game), "settings": dict(self.settings), "split": self.split}
@@ -105,7 +106,7 @@ class Generated(Scenarios):
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process cannot import a class from a `py:` file by its module's name, so it runs the file.
         name = catalog.reference(self.game)
-        game = name if self.game.__module__.startswith("sotopia_env_user_") else self.game
+        game = name if self.game.__module__.startswith(USER_MODULE) else self.game
         return _unpickled, (game, self.settings, self.split, self.order)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sotopia_env.stats.means import ClusteredMean, Estimate, t_quantile
+from sotopia_env.stats.means import Estimate, clustered_mean, t_quantile
 
 RESAMPLES = 2000
 _DIGITS = 9  # scores that differ by rounding error alone are tied
@@ -86,10 +86,10 @@ def pooled_spearman(groups: Iterable[Group], *, mutual: bool = False, seed: int 
 def agreement(groups: Iterable[Group], *, mutual: bool = False) -> Agreement:
     """With `mutual` the two sides are interchangeable, as two raters are, and each is the other's reference."""
     kept = sorted((group for group in groups if len(group.scores)), key=lambda group: group.cluster)
-    within = [(each, group.cluster) for group in kept if (each := spearman(group.scores, group.reference)) is not None]
+    within = [(group.cluster, each) for group in kept if (each := spearman(group.scores, group.reference)) is not None]
     tops = [(*top, group.cluster) for group in kept if (top := _top(group, mutual))]
     # Plain hits and misses are a rate, whose interval does not shrink to nothing when all are hits.
-    hits = [(bool(hit) if hit in (0, 1) else hit, cluster) for hit, _, cluster in tops]
+    hits = [(cluster, bool(hit) if hit in (0, 1) else hit) for hit, _, cluster in tops]
     return Agreement(
         items=sum(len(group.scores) for group in kept),
         groups=len(kept),
@@ -99,7 +99,7 @@ def agreement(groups: Iterable[Group], *, mutual: bool = False) -> Agreement:
         within_undefined=len(kept) - len(within),
         top=_mean(hits, least=0),
         top_chance=fmean(chance for _, chance, _ in tops) if tops else None,
-        top_over_chance=_mean([(hit - chance, cluster) for hit, chance, cluster in tops], least=-1),
+        top_over_chance=_mean([(cluster, hit - chance) for hit, chance, cluster in tops], least=-1),
         top_undefined=len(kept) - len(tops),
     )
 
@@ -148,14 +148,6 @@ def krippendorff(items: Iterable[tuple[str, Sequence[float]]]) -> Estimate:
     return _jackknife(alpha, terms, [cluster for cluster, _ in kept])
 
 
-def clustered_mean(values: Iterable[tuple[float, str]]) -> Estimate:
-    """The mean of values, each given with its cluster, in any order."""
-    mean = ClusteredMean()
-    for value, cluster in sorted(values, key=lambda each: each[1]):
-        mean.add(value, cluster)
-    return mean.estimate()
-
-
 def _jackknife(
     coefficient: Callable[[NDArray[np.float64]], float | None], terms: NDArray[np.float64], clusters: Sequence[str]
 ) -> Estimate:
@@ -182,7 +174,7 @@ def _top(group: Group, mutual: bool) -> tuple[float, float] | None:
     return (fmean(hit for hit, _ in found), fmean(chance for _, chance in found)) if found else None
 
 
-def _mean(values: Iterable[tuple[float, str]], least: float) -> Estimate:
+def _mean(values: Iterable[tuple[str, float]], least: float) -> Estimate:
     """The clustered mean of values from `least` to 1, with its interval kept inside that range."""
     found = clustered_mean(values)
     if found["low"] is not None and found["high"] is not None:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+Z95 = 1.96
+"""The standard errors to each side of a credit's 95% interval. The errors are widened for few samples already."""
+
 
 class Estimate(TypedDict):
     """A mean of `n` values with its 95% interval. What cannot be estimated is None."""

@@ -6,6 +6,7 @@ from sotopia_env.agents.scripted import player
 from sotopia_env.core import rules
 from sotopia_env.core.action import as_action
 from sotopia_env.core.observation import observe
+from sotopia_env.core.scenario import SPLITS
 from sotopia_env.games import catalog
 
 LEAVE = {"type": "leave"}
@@ -57,7 +58,7 @@ def dominated(points, rivals):
 
 
 def instances_by_split(game, count, **settings):
-    return [{scenario.game for scenario in scenarios(game, count, split, **settings)} for split in catalog.SPLITS]
+    return [{scenario.game for scenario in scenarios(game, count, split, **settings)} for split in SPLITS]
 
 
 def stored_and_loaded(game):

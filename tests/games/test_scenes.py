@@ -4,7 +4,8 @@ from random import Random
 import pytest
 
 from sotopia_env.core.errors import InputError
-from sotopia_env.games.scenes import SPLITS, Scene, Shape, draw_scene, near_misses
+from sotopia_env.core.scenario import SPLITS
+from sotopia_env.games.scenes import Scene, Shape, draw_scene, near_misses
 from tests.pictures import shapes_in
 
 

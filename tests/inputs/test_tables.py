@@ -1,7 +1,7 @@
 import pytest
 
 from sotopia_env.core.errors import InputError
-from sotopia_env.inputs.tables import read_number, read_table
+from sotopia_env.inputs.tables import parse_table, read_number, read_sheet
 
 KNOWN = ("episode", "rater_name", "goal")
 ROWS = [{"episode": "e1", "rater_name": "Zoé, B", "goal": "7"}, {"episode": "e2", "rater_name": "Al", "goal": None}]
@@ -28,7 +28,7 @@ def table(tmp_path):
     def read(content):
         path = tmp_path / "t.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, KNOWN)
+        return parse_table(read_sheet(path), str(path), KNOWN)
 
     return read
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from sotopia_env.core.episode import SOTOPIA_RANGES as RANGES
 from sotopia_env.core.episode import record
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import observe
-from sotopia_env.scenarios.log_scores import RANGES
 from sotopia_env.scenarios.logs import read_logs
 
 NAMES = ("Jun Ota", "Ida Moss")

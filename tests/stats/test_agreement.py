@@ -5,7 +5,6 @@ from scipy.stats import spearmanr
 from sotopia_env.stats.agreement import (
     Group,
     agreement,
-    clustered_mean,
     krippendorff,
     pooled_pearson,
     pooled_spearman,
@@ -113,8 +112,3 @@ def test_alpha_is_that_of_krippendorffs_worked_example():
     found = krippendorff((str(at), [float(score) for score in unit]) for at, unit in enumerate(units))
     assert (found["mean"], found["n"]) == (pytest.approx(0.849, abs=5e-4), 11)
     assert krippendorff((str(at), [0, 0]) for at in range(5))["mean"] is None
-
-
-def test_a_clusters_values_need_not_come_together():
-    values = [(1.0, "a"), (5.0, "b"), (1.0, "a"), (5.0, "b")]
-    assert clustered_mean(values) == clustered_mean(values[:2]) | {"n": 4}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sotopia_env.stats.means import ClusteredMean
+from sotopia_env.stats.means import ClusteredMean, clustered_mean
 
 
 def estimate(clusters):
@@ -40,3 +40,8 @@ def test_a_rate_stays_within_0_and_1_and_is_unsure_after_no_successes():
     wilson = stats.binomtest(1, 200).proportion_ci(method="wilson")
     assert (rare["low"], rare["high"]) == pytest.approx(wilson, rel=0.03)
     assert never["low"] == pytest.approx(0) and never["high"] > 0.15
+
+
+def test_a_clusters_values_need_not_come_together():
+    values = [("a", 1.0), ("b", 5.0), ("a", 1.0), ("b", 5.0)]
+    assert clustered_mean(values) == clustered_mean(values[:2]) | {"n": 4}

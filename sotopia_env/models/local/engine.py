@@ -8,7 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 
 import torch
 
-from sotopia_env.core.errors import FatalModelError, ModelError
+from sotopia_env.core.errors import ModelError
 from sotopia_env.models.local import worker
 from sotopia_env.models.local.backend import fail
 from sotopia_env.models.local.batched import BatchedDecoder
@@ -26,8 +26,6 @@ _engines: dict[tuple[object, ...], "Engine"] = {}
 
 def open_engine(name: str, settings: Settings) -> "Engine":
     """Back ends with equal settings share an engine, and so a batch and a cache."""
-    if settings.batch < 1 or settings.cache_mb < 0:
-        raise FatalModelError(f"{name}: batch must be at least 1, and cache_mb at least 0")
     weights = load_weights(name, settings)
     key = (weights.key, settings.batch, settings.cache_mb)
     if key not in _engines or _engines[key].weights is not weights:
