@@ -12,14 +12,14 @@ from sotopia_env.agents.case import LOCAL_MAX_TOKENS, TEMPERATURE, Case, Decisio
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.thinking import THINKING, Think, spoken, wording
 from sotopia_env.agents.types import Agent, Policy
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, check_format, unknown
 from sotopia_env.core.seeds import draw
 from sotopia_env.inputs.spec import read_settings
-from sotopia_env.models.model import Model, build_model
+from sotopia_env.models.model import KEY_NAMES, Model, build_model
 from sotopia_env.models.session import Session, together
 from sotopia_env.models.types import Reply, Settings
 
-TRAINING_RECORD = "training.json"
+TRAINING_RECORD, TRAINING_FORMAT = "training.json", 1
 VOTING_TEMPERATURE = 0.7
 """Where a case asks for 0, at which every vote would be the same."""
 
@@ -101,10 +101,10 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
 def load_speaker(name: str, settings: Mapping[str, str]) -> Speaker:
     own = Speaker.__dataclass_fields__.keys() - {"model"}
     known = (*sorted(own), "label", *Settings.__dataclass_fields__)
-    for key in settings.keys() - {*known, "key", "api_key", "apikey", "token"}:
+    for key in settings.keys() - {*known, *KEY_NAMES}:
         raise InputError(f"{build_model(name, {}).name}: {unknown('setting', key, known)}")
     model = build_model(name, {key: value for key, value in settings.items() if key not in own})
-    habits = trained_habits(Path(model.name.removeprefix("hf:")).expanduser()) if model.local else {}
+    habits = trained_habits(model.folder) if model.folder else {}
     given = habits | {key: value for key, value in settings.items() if key in own}
     return Speaker(model, **read_settings(Speaker, given, name))
 
@@ -113,7 +113,9 @@ def trained_habits(folder: Path) -> dict[str, str]:
     """The `prompt` and `think` settings that a trainer recorded in this checkpoint, if one did."""
     try:
         record = json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8"))
+        if type(record.get("format")) is int:  # another tool may write a file of this name
+            check_format(folder / TRAINING_RECORD, record["format"], TRAINING_FORMAT)
         habits = {"prompt": record["prompt"], "think": record.get("settings", {}).get("think")}
-    except (OSError, ValueError, TypeError, KeyError):
+    except (OSError, json.JSONDecodeError, UnicodeError, AttributeError, KeyError):
         return {}
     return {name: value for name, value in habits.items() if value}

@@ -22,6 +22,7 @@ from sotopia_env.core.errors import InputError, PolicyError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.locate import load_python
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.models.session import Session
 
@@ -183,6 +184,6 @@ def _hash_source(target: Any, reference: str | None) -> str | None:
     with contextlib.suppress(OSError, TypeError):
         where = (reference or "").rpartition(":")[0]
         file = where if where.endswith(".py") else where and inspect.getfile(sys.modules[where])
-        source = Path(file).read_bytes() if file else inspect.getsource(code).encode()
+        source = expanded(file).read_bytes() if file else inspect.getsource(code).encode()
         return hashlib.sha256(source).hexdigest()
     return None

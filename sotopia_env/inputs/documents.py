@@ -15,10 +15,10 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.inputs.syntax import Fault, Keys, json_lines, parse
 
 MEGABYTE = 2**20
@@ -147,7 +147,7 @@ def decode_text(data: bytes, path: str | os.PathLike[str]) -> str:
 
 def read_bytes(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> bytes:
     try:
-        with Path(path).open("rb") as file:
+        with expanded(path).open("rb") as file:
             # A pipe has no size, so the read is bounded too.
             data = None if os.fstat(file.fileno()).st_size > max_bytes else file.read(max_bytes + 1)
     except FileNotFoundError:

@@ -11,13 +11,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.inputs.spec import read_settings
+from sotopia_env.inputs.paths import exists, expanded
+from sotopia_env.inputs.spec import read_settings, split_spec
 from sotopia_env.models.presets import expand, is_server, prefix_of, presets
 from sotopia_env.models.types import Backend, Settings
 
 NAMING = "Name one as hf:NAME, NAME@http://HOST/v1, provider/model, scripted:NAME, py:FILE:ATTR, human or a preset."
+KEY_NAMES = ("key", "api_key", "apikey", "token")
 # These change how a call is made or billed, not what it answers, so a run may be resumed with others.
 _INCIDENTAL = ("key_env", "input_price", "output_price", "device", "batch", "cache_mb")
+_DECIDING = ("think", "thought", "votes")
 _CHECKPOINT_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt")
 
 
@@ -29,6 +32,12 @@ class Model:
     @property
     def local(self) -> bool:
         return self.name.startswith("hf:")
+
+    @property
+    def folder(self) -> Path | None:
+        """Its checkpoint on this machine, if it is one."""
+        folder = expanded(self.name.removeprefix("hf:"))
+        return folder if self.local and exists(folder) and folder.is_dir() else None
 
     @cached_property
     def backend(self) -> Backend:
@@ -56,8 +65,7 @@ class Model:
         defaults = dataclasses.asdict(Settings())
         settings = dataclasses.asdict(self.settings).items()
         identity = {"model": self.name} | {k: v for k, v in settings if v != defaults[k] and k not in _INCIDENTAL}
-        folder = Path(self.name.removeprefix("hf:")).expanduser()
-        if self.local and folder.is_dir():
+        if folder := self.folder:
             identity["content"] = _hash_checkpoint(folder)
         return identity
 
@@ -72,15 +80,19 @@ class Embedder(Model):
 def without_incidentals(spec: str) -> str:
     """An agent string without the settings that a resumed run may change."""
     name, _, query = spec.strip().partition("?")
-    kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0].strip().lower() not in _INCIDENTAL)
+    keys = {pair: pair.partition("=")[0].strip().lower().replace("-", "_") for pair in query.split("&")}
+    kept = "&".join(pair for pair, key in keys.items() if key not in _INCIDENTAL)
     return f"{name}?{kept}" if kept else name
 
 
 def load_model(spec: str) -> Model:
+    """A model for other work than playing, such as judging. A preset's way of playing is left out."""
     name, settings = expand(spec)
-    for only_for_agents in ("label", "prompt", "constrain", "think", "thought", "votes"):
-        settings.pop(only_for_agents, None)
-    return build_model(name, settings)
+    ignored = ("label", "prompt", "constrain", *_DECIDING)
+    model = build_model(name, {key: value for key, value in settings.items() if key not in ignored})
+    for key in split_spec(spec)[1].keys() & _DECIDING:
+        raise InputError(f"{model.name}: {key} is a setting of agents alone, and would do nothing here. Remove it.")
+    return model
 
 
 def load_embedder(spec: str) -> Embedder:
@@ -90,11 +102,13 @@ def load_embedder(spec: str) -> Embedder:
 
 def build_model(name: str, given: Mapping[str, str]) -> Model:
     name = _checked_name(name)
-    if given.keys() & {"key", "api_key", "apikey", "token"}:
+    if given.keys() & KEY_NAMES:
         raise InputError(f"{name}: a key in a model's name would be recorded. Name its variable: ?key_env=MY_KEY.")
     settings = Settings(**read_settings(Settings, given, name))
     if settings.base_url:
         _check_url(settings.base_url)
+        if name.startswith("hf:") or is_server(name):
+            raise InputError(f"{name}: base_url is a setting of provider/model alone. Remove it.")
     if settings.key_env and not os.environ.get(settings.key_env):
         raise InputError(f"{name}: the variable named by key_env is not set. Export it, with the API key as its value.")
     for key in ("max_tokens", "context", "batch", "top_p"):

@@ -38,7 +38,10 @@ def expand(spec: str) -> tuple[str, dict[str, str]]:
         return name, settings
     from sotopia_env.inputs.documents import read_document
 
-    preset = {key: node.text() for key, node in read_document(path).fields(required=("agent",)).items()}
+    fields = read_document(path).fields(required=("agent",))
+    preset = {key: node.text() for key, node in fields.items()}
+    if preset_file(preset["agent"]):
+        raise fields["agent"].error("a preset cannot name a preset. Copy that one's agent and settings here.")
     preset.pop("description", None)
     name, inline = split_spec(preset.pop("agent"))
     return name, inline | preset | settings

@@ -29,6 +29,7 @@ from tests.samples import party, played
         ("m@127.0.0.1:8000/v1", "whole address"),
         ("m@http://", "not a server's address"),
         ("m@http://127.0.0.1:1/v1?dtype=int8", "hf: models alone"),
+        ("m@http://127.0.0.1:1/v1?base_url=http://127.0.0.1:2/v1", "provider/model alone"),
         ("m@http://127.0.0.1:1/v1?key_env=NOT_SET_ANYWHERE", "is not set"),
         ("py:missing.py:act", "there is no file"),
         ("py:json:lods", "Did you mean 'loads'"),
@@ -68,6 +69,16 @@ def test_a_wrong_preset_is_named(tmp_path):
         load_agent(str(tmp_path / "mine.yaml"))
 
 
+def test_a_preset_that_names_a_preset_is_told_so(tmp_path):
+    (tmp_path / "mine.yaml").write_text("agent: smol\n")
+    with pytest.raises(InputError, match=r"mine\.yaml:1: a preset cannot name a preset"):
+        load_agent(str(tmp_path / "mine.yaml"))
+
+
+def test_a_label_leaves_out_incidental_settings_in_any_spelling():
+    assert load_agent("hf:x?Cache-MB=8&top_p=0.5&batch=2").label == "hf:x?top_p=0.5"
+
+
 def test_the_last_agent_fills_the_remaining_seats():
     seated = seat_agents(["scripted:random", "scripted:conceder"], party(3).agents)
     assert [agent.label for agent in seated.values()] == ["scripted:random", "scripted:conceder", "scripted:conceder"]
@@ -82,6 +93,17 @@ def test_a_policy_file_takes_settings_and_is_hashed(tmp_path):
     before = load_agent(f"py:{file}:act").identity()
     file.write_text(file.read_text().replace("ha", "ho"))
     assert load_agent(f"py:{file}:act").identity() != before
+
+
+def test_a_file_may_be_named_from_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.py").write_text("def act(observation):\n    return 'hi'\n")
+    (tmp_path / "mine.yaml").write_text("agent: py:~/mine.py:act\n")
+    assert (
+        load_agent("~/mine.yaml").identity()["content"]
+        == load_agent(f"py:{tmp_path}/mine.py:act").identity()["content"]
+    )
+    assert load_agent("hf:~nobody-has-this-name/model").identity()
 
 
 def test_a_checkpoint_is_hashed_by_its_content(tmp_path):

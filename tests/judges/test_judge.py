@@ -107,6 +107,17 @@ def test_a_judged_game_keeps_its_payoffs(serve):
     assert (judged.rewards["agent_0"], judged.scores["agent_0"]) == (5, {"points": 0, "goal": 9})
 
 
+def test_a_judge_refuses_a_way_of_deciding_that_it_would_ignore():
+    with pytest.raises(InputError, match="votes is a setting of agents"):
+        Judge("hf:x?votes=5")
+
+
+def test_no_dimension_takes_the_name_of_the_reward(tmp_path):
+    (tmp_path / "own.yaml").write_text("Reward: {description: How much it was paid.}\n")
+    with pytest.raises(InputError, match="Choose another name"):
+        Judge("hf:x", tmp_path / "own.yaml")
+
+
 @pytest.mark.parametrize(
     ("given", "mend"),
     [("gaol", "Did you mean 'goal'"), ("goal=x", "number"), ("goal=0", "weight"), ("goal,goal", "twice")],
