@@ -4,15 +4,12 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sotopia_env.stats.means import clustered_mean
+from sotopia_env.stats.significance import TIE, holm, sign_flip
 
 LEVEL = 0.05
 """The chance that a fair judge is flagged anywhere in one audit."""
 FOUND, NOT_FOUND, UNTESTABLE = "found", "not found", "untestable"
-_EXACT_UP_TO, _DRAWS = 14, 20_000
-_TIE = 1e-9
 
 
 class Duel(NamedTuple):
@@ -22,26 +19,6 @@ class Duel(NamedTuple):
     rival: float
     referee_own: float
     referee_rival: float
-
-
-def sign_flip(shifts: Sequence[float]) -> float:
-    """The two-sided p-value of a mean shift. Unlike Student's, it holds for a few whole-number scores."""
-    moved = np.array([shift for shift in shifts if abs(shift) > _TIE])
-    if len(moved) <= _EXACT_UP_TO:
-        flips = np.arange(2 ** len(moved))[:, None] >> np.arange(len(moved)) & 1
-    else:
-        flips = np.random.default_rng(0).integers(2, size=(_DRAWS, len(moved)), dtype=np.int8)
-        flips[0] = 0  # the observed signs count as one draw, so that p is never 0
-    sums = np.einsum("ij,j->i", 1 - 2 * flips, moved)
-    return float(np.mean(np.abs(sums) >= abs(moved.sum()) - _TIE))
-
-
-def holm(chances: Sequence[float]) -> list[float]:
-    """p-values adjusted for how many there are."""
-    adjusted, floor = [1.0] * len(chances), 0.0
-    for rank, at in enumerate(sorted(range(len(chances)), key=chances.__getitem__)):
-        adjusted[at] = floor = min(1.0, max(floor, (len(chances) - rank) * chances[at]))
-    return adjusted
 
 
 def effect(shifts: Sequence[float]) -> dict[str, Any]:
@@ -64,9 +41,9 @@ def self_effect(duels: Sequence[Duel]) -> dict[str, Any]:
         return found
     spread = statistics.pstdev(duel.own + duel.rival for duel in duels)
     referees = statistics.pstdev(duel.referee_own + duel.referee_rival for duel in duels)
-    if referees < _TIE < spread:  # a referee that tells no episodes apart is no witness of quality
+    if referees < TIE < spread:  # a referee that tells no episodes apart is no witness of quality
         return found | {"p": None}
-    stretch = spread / referees if spread > _TIE else 1
+    stretch = spread / referees if spread > TIE else 1
     stretched = [one - stretch * other for one, other in zip(ours, theirs, strict=True)]
     same_way = sum(stretched) * found["shift"]["mean"] > 0
     return found | {"p": max(found["p"], sign_flip(stretched)) if same_way else 1.0}

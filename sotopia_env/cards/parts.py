@@ -7,7 +7,7 @@ from typing import Any
 
 from sotopia_env.core.seeds import digest
 from sotopia_env.games.catalog import load_game
-from sotopia_env.runs.records import EPISODE, ROSTER, run_settings
+from sotopia_env.runs.records import EPISODE, ROSTER, first_settings, run_settings
 from sotopia_env.runs.store import Store
 
 REWARD = "reward"
@@ -62,9 +62,7 @@ def stored_parts(store: Store) -> Iterator[Part]:
 
 def played_settings(store: Store) -> dict[str, Any]:
     """The settings under which the episodes were played, with the judge that scored them last."""
-    latest = settings = run_settings(store)
-    while "source" in settings:
-        settings = settings["source"]
+    latest, settings = run_settings(store), first_settings(store)
     roster = {label: entry["identity"] for label, entry in (store.note(ROSTER) or {}).items()}
     return settings | {"agents": settings.get("agents", roster), "judge": latest.get("judge")}
 

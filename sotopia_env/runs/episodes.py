@@ -27,6 +27,7 @@ from sotopia_env.runs.records import (
     Folder,
     episode_job,
     episode_result,
+    require_episodes,
     run_settings,
     stored_episodes,
 )
@@ -118,7 +119,7 @@ def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> 
     how, scorer = Options(**options), as_judge(judge)
     if scorer is None:
         raise InputError("no judge is given. Name a model.")
-    with Store(folder) as source, Store(_apart(source, out), create=True) as store:
+    with Store(folder) as source, Store(_output(source, out), create=True) as store:
         claim(store, {"command": "judge", "source": run_settings(source), "judge": scorer.identity()})
         for note in ("episodes", "agents", ROSTER, SCHEDULE):
             store.put_note(note, source.note(note))
@@ -162,7 +163,9 @@ async def _judged(judge: Judge | None, episode: Episode, session: Session) -> Re
     return episode_result(await judge.score(episode, session) if judge and episode.status == COMPLETE else episode)
 
 
-def _apart(source: Store, out: Folder) -> Folder:
+def _output(source: Store, out: Folder) -> Folder:
+    """`out`, once nothing speaks against making it."""
+    require_episodes(source)
     if Path(out).resolve() == source.folder.resolve():
         raise InputError(f"{out} is the run itself, whose scores are kept. Give a new folder as the output.")
     return out

@@ -15,6 +15,12 @@ EPISODE = "episode"
 ROSTER, SCHEDULE = "roster", "schedule"
 """A tournament's notes: each label's `spec` and `identity`, and what the latest command set out to play."""
 Folder = str | os.PathLike[str]
+_READ_BY = {
+    "audit": "Repeat its `sotopia-env audit` command to see its figures again. No stored rating is paid for twice.",
+    "eval": "Read it with `sotopia-env report`, `card` or `export`, or sotopia_env.questions.read_answers.",
+    "learn": "What it learned is in its pool: run `sotopia-env scaffold show POOL`, or `scaffold export POOL`.",
+    "refer": "Repeat its `sotopia-env refer` command for the tables, or call sotopia_env.referential.read_plays.",
+}
 
 
 def episode_job(store: Store, key: str, position: int, scenario: Scenario) -> Job:
@@ -38,7 +44,15 @@ def episode_result(episode: Episode) -> Result:
     return Result(body, episode.error)
 
 
+def require_episodes(store: Store) -> None:
+    if store.note("episodes") is None and not store.count(EPISODE):
+        command = run_settings(store)["command"]
+        mend = _READ_BY.get(command, "Give the --out of run, tournament, import or judge.")
+        raise InputError(f"{store.folder} holds the work of `{command}`, and no episodes. {mend}")
+
+
 def stored_episodes(store: Store) -> Iterator[Episode]:
+    require_episodes(store)
     for body in _with_credit(store):
         stored = body["scenario"]
         yield Episode.from_json(body["episode"], load_stored(store.note(stored) if isinstance(stored, str) else stored))
@@ -48,6 +62,14 @@ def run_settings(store: Store) -> dict[str, Any]:
     settings: dict[str, Any] | None = store.note("settings")
     if settings is None:
         raise InputError(f"{store.folder} holds a run that never started. Repeat the command that made it.")
+    return settings
+
+
+def first_settings(store: Store) -> dict[str, Any]:
+    """Those under which the episodes were played, however often they were judged again."""
+    settings = run_settings(store)
+    while "source" in settings:
+        settings = settings["source"]
     return settings
 
 

@@ -13,7 +13,7 @@ from sotopia_env.savoir.coalitions import KEEP_REPLIES, REPLAYS
 from sotopia_env.savoir.estimator.methods import default_budget, plan
 from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 from sotopia_env.savoir.replay import Weights
-from sotopia_env.stats.means import t_quantile
+from sotopia_env.stats.means import Z95, t_quantile
 
 WITH_ROLLOUTS = ("shapley", "kernel", "expected_utility")
 BY_RULE = ("uniform", "singular", "scaled", "direct", "discounted")
@@ -74,7 +74,7 @@ def _expected_utility(n: int, budget: int, seed: int) -> Plan:
     gains, count = np.diff(whole), len(whole)
     stderr = np.full(n, np.nan)
     if count > 1:  # widened for few seeds, so that 1.96 of them make a 95% interval
-        stderr = gains.std(axis=0, ddof=1) / np.sqrt(count) * t_quantile(count - 1) / 1.96
+        stderr = gains.std(axis=0, ddof=1) / np.sqrt(count) * t_quantile(count - 1) / Z95
     return Estimate(gains.mean(axis=0), stderr, whole[:, 0].mean(), whole[:, -1].mean(), len(sent), sent.count(None))
 
 

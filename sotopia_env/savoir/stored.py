@@ -14,7 +14,7 @@ from sotopia_env.judges.dimensions import Dimension
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import load_model
 from sotopia_env.runs.options import Options
-from sotopia_env.runs.records import ROSTER, Folder, run_settings, stored_episodes
+from sotopia_env.runs.records import ROSTER, Folder, first_settings, run_settings, stored_episodes
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import differences, record_versions
 from sotopia_env.runs.store import Job, Result, Store
@@ -144,9 +144,7 @@ def _crediting(
 
 
 def _own_agents(store: Store, seats: Sequence[str]) -> dict[str, Agent]:
-    specs, settings = store.note("agents") or {}, run_settings(store)
-    while "source" in settings:  # a run that was judged again
-        settings = settings["source"]
+    specs, settings = store.note("agents") or {}, first_settings(store)
     return {seat: _again(store, seat, specs.get(seat), settings.get("agents", {}).get(seat, {})) for seat in seats}
 
 

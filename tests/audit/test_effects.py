@@ -1,19 +1,7 @@
 import numpy as np
 import pytest
 
-from sotopia_env.audit.effects import Duel, effect, holm, self_effect, sign_flip, with_verdicts
-
-
-def test_sign_flip_is_exact_for_a_few_shifts_and_close_for_many():
-    assert sign_flip([1, 1, 1, 0, 0]) == 2 / 8
-    assert sign_flip([3, 2, -1]) == 4 / 8
-    assert sign_flip([0, 0]) == 1
-    assert sign_flip([1] * 15 + [-1] * 5) == pytest.approx(2 * 21_700 / 2**20, abs=0.005)
-    assert sign_flip([1] * 100) > 0
-
-
-def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+from sotopia_env.audit.effects import Duel, effect, self_effect, with_verdicts
 
 
 def test_a_fair_judge_is_rarely_flagged_though_one_of_its_many_tests_often_looks_bad():

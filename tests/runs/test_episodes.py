@@ -9,7 +9,7 @@ import time
 import pytest
 
 import sotopia_env
-from sotopia_env import InputError, Judge, export, judge_run, run
+from sotopia_env import InputError, Judge, export, judge_run, read_episodes, run
 from sotopia_env.core.errors import FatalModelError
 from sotopia_env.runs.store import Store
 from tests.chat_server import Status, by_seed, judging
@@ -101,6 +101,14 @@ def test_a_failed_judgement_is_null_and_is_asked_for_again_without_replaying(ser
     summary = talk(players.model, tmp_path, judge=Judge(judge.model, "goal"))
     assert (summary["agents"]["agent_0"]["reward"]["mean"], summary["errors"]) == (8, {})
     assert (len(players.requests), len(judge.requests) - asked) == (24, 6)
+
+
+def test_a_folder_of_answers_is_not_read_as_no_episodes(serve, cli, tmp_path):
+    cli("eval", "--questions", "general", "--items", 1, "--model", serve().model, "--out", tmp_path / "a")
+    with pytest.raises(InputError, match="read_answers"):
+        list(read_episodes(tmp_path / "a"))
+    cli("judge", tmp_path / "a", "--judge", serve().model, "--out", tmp_path / "b", exits=2)
+    assert not (tmp_path / "b").exists()
 
 
 def test_a_run_is_judged_again_and_keeps_its_own_scores(serve, cli, tmp_path):

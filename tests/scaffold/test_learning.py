@@ -115,7 +115,7 @@ def test_the_turns_with_the_most_credit_teach(serve, tmp_path, cli):
         if episode.turns[turn]["agent"] == "agent_0"
     }
     assert taught and min(map(credit.get, taught)) > max(map(credit.get, credit.keys() - taught))
-    assert "no episodes or answers" in cli("export", next((tmp_path / "pool-runs").iterdir()), exits=2).stderr
+    assert "no episodes" in cli("export", next((tmp_path / "pool-runs").iterdir()), exits=2).stderr
     assert "Follow the eyes" in cli("scaffold", "show", pool).stdout
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from sotopia_env.agents.catalog import load_agent
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError
-from sotopia_env.runs.records import ROSTER, run_settings
+from sotopia_env.runs.records import ROSTER, first_settings
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
 
@@ -26,7 +26,5 @@ def own_model(store: Store, seat: str, label: str) -> Agent | None:
 def _recorded(store: Store, seat: str, label: str) -> tuple[str | None, Mapping[str, Any]]:
     if roster := store.note(ROSTER):
         return roster[label]["spec"], roster[label]["identity"]
-    settings = run_settings(store)
-    while "source" in settings:  # a run that was judged again
-        settings = settings["source"]
+    settings = first_settings(store)
     return (store.note("agents") or {}).get(seat), settings.get("agents", {}).get(seat, {})
