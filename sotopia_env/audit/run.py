@@ -16,7 +16,9 @@ from sotopia_env.audit.ratings import Rating
 from sotopia_env.audit.sources import Source, load_source
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError, refuse_unused, unknown
+from sotopia_env.core.seeds import as_seed
 from sotopia_env.inputs.documents import spelling
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.judges.dimensions import DimensionsLike
 from sotopia_env.judges.judge import Judge, JudgeLike
 from sotopia_env.runs.options import Options
@@ -54,6 +56,7 @@ def audit(
     With `judge`, that model rates the episodes too, into the folder `out`. The same call resumes it.
     `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
     """
+    seed = as_seed(seed)
     how, files = Options(**options), [ratings] if isinstance(ratings, (str, os.PathLike)) else ratings
     if isinstance(judge, Judge):
         refuse_unused("a Judge, which has its own", dimensions=dimensions, samples=samples > 1)
@@ -110,7 +113,7 @@ def _sides(source: Source, models: Sequence[str]) -> tuple[list[Rating], dict[tu
 def _apart(out: Folder | None, source: Source) -> Folder:
     if out is None:
         raise InputError("a live judge's ratings are stored, so that none is paid for twice. Add --out DIR.")
-    if Path(out).resolve() == source.path.resolve():
+    if expanded(out).resolve() == source.path.resolve():
         raise InputError(f"{out} is what is being audited. Give a new folder as the output.")
     return out
 

@@ -15,6 +15,7 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import derive
 from sotopia_env.core.transcript import line
 from sotopia_env.display.spreadsheet import csv_line
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.judges.dimensions import Dimension, DimensionsLike
 from sotopia_env.runs.records import Folder
 
@@ -39,7 +40,7 @@ def write_sheet(
     parts = dict.fromkeys(name for row in read for name in row)
     columns = [*sorted(parts, key=lambda name: name.startswith("transcript")), *map(heading, given.dimensions)]
     columns += ["comment", "rater", "qualification"]
-    _write_new(Path(file), csv_line(columns) + "".join(csv_line(map(row.get, columns)) for row in read))
+    _write_new(expanded(file), csv_line(columns) + "".join(csv_line(map(row.get, columns)) for row in read))
     return {"sheet": str(file), "source": str(source), "episodes": len(chosen), "items": len(read)}
 
 

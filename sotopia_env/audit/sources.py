@@ -14,6 +14,7 @@ from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import derive
 from sotopia_env.inputs.documents import MEGABYTE, Node, read_document, spelling
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.inputs.tables import find_header, parse_table, read_sheet
 from sotopia_env.judges.dimensions import SOTOPIA, Dimension, DimensionsLike, load_dimensions
 from sotopia_env.runs.records import Folder, run_settings, stored_episodes
@@ -48,7 +49,7 @@ class Source:
 
 def load_source(given: Folder, ratings: Iterable[Folder] = (), dimensions: DimensionsLike = None) -> Source:
     """`ratings` are further files, or folders of them. A run's own dimensions are the default."""
-    path, episodes, judge = Path(given), [], None
+    path, episodes, judge = expanded(given), [], None
     is_run = path.name == FILE or (path / FILE).is_file()
     if is_run:
         with Store(path) as store:

@@ -34,7 +34,7 @@ def _draw(summary: Mapping[str, Any]) -> RenderableType:
     from rich.console import Group
 
     from sotopia_env.display.card import draw_table
-    from sotopia_env.display.summary import counts, usage
+    from sotopia_env.display.summary import counts, errors, usage
     from sotopia_env.display.transcript import plain
 
     statuses = {name: summary[name] for name in ("right", "wrong", "unparsed", "failed", "pending")}
@@ -43,5 +43,5 @@ def _draw(summary: Mapping[str, Any]) -> RenderableType:
         *(plain(f"Limit: {limit}") for limit in summary["limits"]),
         plain(f"Probes in {summary['episodes']:,} episodes: {counts(statuses)}"),
         plain(f"Usage: {usage(summary['usage'])}"),
-        *(plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()),
+        *errors(summary),
     )

@@ -10,7 +10,7 @@ from sotopia_env.agents.case import Mind
 from sotopia_env.agents.catalog import AgentLike, load_agent
 from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker
 from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, ModelError, unknown
-from sotopia_env.core.seeds import derive, digest
+from sotopia_env.core.seeds import as_seed, derive, digest
 from sotopia_env.models.model import Model, load_model
 from sotopia_env.models.session import Session
 from sotopia_env.questions import asking, general, rating
@@ -85,6 +85,7 @@ def evaluate(
     `method` is `generation`, `likelihood`, or `open`, which hides the options and has `judge` rate each answer.
     A generator's split is `test` unless another is named. `options` are the fields of `Options`.
     """
+    seed = as_seed(seed)
     how, agent = Options(**options), load_agent(model)
     if agent.mind is None:
         raise InputError(f"{agent.label} only plays episodes. Give a model, or social:MODEL.")

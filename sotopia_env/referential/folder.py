@@ -11,8 +11,8 @@ from random import Random
 from typing import Any
 
 from sotopia_env.core.errors import InputError, ModelError, require, unknown
+from sotopia_env.core.scenario import SPLITS, TENTHS
 from sotopia_env.core.seeds import derive, digest
-from sotopia_env.games.scenes import SPLITS
 from sotopia_env.inputs.documents import Node, parse_document, spelling
 from sotopia_env.inputs.tables import parse_table, read_sheet
 from sotopia_env.referential.types import ALL, Picture, Round
@@ -29,7 +29,6 @@ COLUMNS = {
 _MEANINGS = {name: column for column, names in COLUMNS.items() for name in names}
 _LISTING = re.compile(r"(captions|metadata)\.(csv|tsv|txt|json|jsonl|ya?ml)", re.IGNORECASE)
 _DOCUMENT = re.compile(r"(\s*(#.*|---) *\n)*+\s*(//|/\*|\{|\[\s*[\]{]|- +[{\w])")
-_TENTHS = (*["train"] * 8, "validation", "test")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,7 @@ class Entry:
         return Picture(self.name, image, self.specific, self.generic)
 
     def is_in(self, split: str) -> bool:
-        return split in (ALL, self.split or _TENTHS[derive("split", self.group or self.content) % 10])
+        return split in (ALL, self.split or TENTHS[derive("split", self.group or self.content) % 10])
 
 
 @dataclass(frozen=True)

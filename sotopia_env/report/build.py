@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sotopia_env.cards.runs import QUESTIONS, kind_of
 from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.report.page import html
 from sotopia_env.report.questions import questions_page
 from sotopia_env.report.runs import run_page
@@ -19,7 +20,7 @@ FILE = "report.html"
 def report(folder: Folder, out: Folder | None = None) -> Path:
     """Write a run's report as one HTML file, by default `report.html` in its folder, and return the path."""
     with Store(folder) as store:
-        path = store.folder / FILE if out is None else Path(out)
+        path = store.folder / FILE if out is None else expanded(out)
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"{path} is not the name of an HTML file. Give one such as {FILE}.")
         page = questions_page if kind_of(store) == QUESTIONS else tournament_page if is_tournament(store) else run_page

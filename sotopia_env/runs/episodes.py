@@ -4,7 +4,6 @@ import dataclasses
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sotopia_env.agents.catalog import Seating, seat_agents
@@ -14,7 +13,8 @@ from sotopia_env.core import rules
 from sotopia_env.core.episode import COMPLETE, Episode, record
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import Scenario
-from sotopia_env.core.seeds import derive, digest
+from sotopia_env.core.seeds import as_seed, derive, digest
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session
@@ -74,6 +74,7 @@ def run(
 
     `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
     """
+    seed = as_seed(seed)
     how = Options(**options)
     if episodes < 1:
         raise InputError(f"episodes is {episodes}. Give 1 or more.")
@@ -166,6 +167,6 @@ async def _judged(judge: Judge | None, episode: Episode, session: Session) -> Re
 def _output(source: Store, out: Folder) -> Folder:
     """`out`, once nothing speaks against making it."""
     require_episodes(source)
-    if Path(out).resolve() == source.folder.resolve():
+    if expanded(out).resolve() == source.folder.resolve():
         raise InputError(f"{out} is the run itself, whose scores are kept. Give a new folder as the output.")
     return out

@@ -34,8 +34,8 @@ class Runner:
     def __init__(self, store: Store, options: Options) -> None:
         self.store, self.options = store, options
         self.gate = Gate(options)
-        self.finished = self.failed = self.reused = 0
-        """Counts for the progress bar: items of `each`, and jobs that failed or were already done."""
+        self.finished = self.failed = 0
+        """Counts for the progress bar: items of `each`, and jobs that failed."""
         self.execute: Executor = _here
         self._slots = asyncio.Semaphore(options.concurrency)
         self._breathed = time.monotonic()
@@ -47,7 +47,6 @@ class Runner:
             self._breathed = time.monotonic()
         result, failures = self.store.result(job)
         if result is not None and result.error is None:
-            self.reused += 1
             return result
         async with self._slots:
             if self.gate.closed:

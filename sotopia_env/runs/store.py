@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from sotopia_env.core.errors import InputError, RunStopped, check_format
+from sotopia_env.inputs.paths import expanded
 
 FILE = "run.sqlite"
 FORMAT = 1
@@ -67,7 +68,7 @@ class Store:
     """Any number of readers, and one writer at a time. Every write is committed before it returns."""
 
     def __init__(self, folder: str | os.PathLike[str], *, write: bool = False, create: bool = False) -> None:
-        given = Path(folder)
+        given = expanded(folder)
         self.folder = given.parent if given.name == FILE else given
         self.path = self.folder / FILE
         if not create and not self.path.is_file():

@@ -22,11 +22,10 @@ from typing import Any, NamedTuple
 
 from sotopia_env.agents import human
 from sotopia_env.core.errors import InputError, SotopiaError
+from sotopia_env.inputs.locate import USER_MODULE
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Ledger, Session
 from sotopia_env.runs.store import Result
-
-_USER_MODULE = "sotopia_env_user_"
 
 
 class Message(NamedTuple):
@@ -269,7 +268,7 @@ def _match(setup: Setup) -> None:
 
 def _user_modules() -> set[str]:
     """A user's file runs under a name that hashes its path and content."""
-    return {name for name in list(sys.modules) if name.startswith(_USER_MODULE)}
+    return {name for name in list(sys.modules) if name.startswith(USER_MODULE)}
 
 
 def _check_user_files(drivers: set[str]) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sotopia_env.core.briefing import true_names
 from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import FatalModelError, ModelError
 from sotopia_env.core.scenario import SEATS
@@ -30,7 +31,7 @@ class Rater:
     async def __call__(self, payload: tuple[Episode, str, Sequence[int], float], session: Session) -> Result:
         episode, agent, turns, score = payload
         scenario, keys = episode.scenario, [str(number) for number in range(1, len(turns) + 1)]
-        names = {each: character.name for each, character in zip(scenario.agents, scenario.characters, strict=True)}
+        names = true_names(scenario)
         marks = {position: f"({key}) " for position, key in zip(turns, keys, strict=True)}
         text = PROMPT.format(
             setting=scenario.setting,

@@ -9,7 +9,7 @@ from sotopia_env.agents.types import Agent
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import AGENTS
-from sotopia_env.core.seeds import digest
+from sotopia_env.core.seeds import as_seed, digest
 from sotopia_env.judges.dimensions import Dimension
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import load_model
@@ -48,6 +48,7 @@ def credit(
     `agents` and `judge` play and score the rollouts, and are by default the run's own. `only` names the agents
     to credit. With `dry_run`, nothing is spent, and the summary is a forecast.
     """
+    seed = as_seed(seed)
     how, only = Options(**options), [only] if isinstance(only, str) else sorted(only or ())
     chosen = Method(method, replay, budget, read_weights(weights), seed, target_error)
     with Store(folder, write=not dry_run) as store:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sotopia_env.agents.case import Case
 from sotopia_env.core.errors import FatalModelError, InputError, ModelError, refuse_unused
-from sotopia_env.core.seeds import derive, digest
+from sotopia_env.core.seeds import as_seed, derive, digest
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.model import Model, load_embedder
@@ -98,6 +98,7 @@ def learn(
     A success is a right answer to one of `questions`, or a turn of `runs` in the `top` share `by` reward or credit.
     `out` keeps the calls, which show gold answers and so stay out of the pool; by default it is in POOL-runs.
     """
+    seed = as_seed(seed)
     how, agent = Options(**options), _learner(model)
     if (questions is None) == (runs is None):
         raise InputError("give either questions to answer, or runs whose turns to learn from.")

@@ -9,7 +9,7 @@ from sotopia_env.agents.types import Agent
 from sotopia_env.core import rules
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import Scenario
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.session import Session
 from sotopia_env.runs.episodes import Match
@@ -52,6 +52,7 @@ def tournament(
     (a gauntlet), or with `self_play` against itself alone. With `early_stop`, an entrant stops once it is told apart
     from all the others. `options` are the fields of `Options`.
     """
+    seed = as_seed(seed)
     how = Options(**options)
     entrants, fixed = load_players(agents), load_players(partners)
     format = _format(len(entrants), len(fixed), self_play, early_stop)

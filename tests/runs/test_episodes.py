@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import sotopia_env
@@ -101,6 +102,13 @@ def test_a_failed_judgement_is_null_and_is_asked_for_again_without_replaying(ser
     summary = talk(players.model, tmp_path, judge=Judge(judge.model, "goal"))
     assert (summary["agents"]["agent_0"]["reward"]["mean"], summary["errors"]) == (8, {})
     assert (len(players.requests), len(judge.requests) - asked) == (24, 6)
+
+
+def test_a_numpy_seed_and_a_home_folder_mean_what_they_say(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    run("bargain", "scripted:random", "~/a", episodes=2, seed=np.int64(3))
+    run("bargain", "scripted:random", tmp_path / "b", episodes=2, seed=3)
+    assert list(export(tmp_path / "a")) == list(export("~/b"))
 
 
 def test_a_folder_of_answers_is_not_read_as_no_episodes(serve, cli, tmp_path):

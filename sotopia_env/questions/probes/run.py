@@ -12,7 +12,7 @@ from sotopia_env.agents.reply import read_reply
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import FatalModelError, InputError, ModelError, unknown
-from sotopia_env.core.seeds import digest
+from sotopia_env.core.seeds import as_seed, digest
 from sotopia_env.models.session import Session
 from sotopia_env.models.types import ContextOverflow
 from sotopia_env.questions.asking import PROMPTS, question_case, read_choice
@@ -63,6 +63,7 @@ def probe(
     `only` names seats or players. Each seat's own model answers, unless `model` is given to answer for all.
     `at` is how far through an agent's turns the fork is. `options` are the fields of `Options`.
     """
+    seed = as_seed(seed)
     how, named = Options(**options), [only] if isinstance(only, str) else list(only or ())
     if not 0 <= at <= 1:
         raise InputError(f"at is {at}. Give a share of the agent's turns, from 0 to 1.")

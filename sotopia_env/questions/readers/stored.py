@@ -4,9 +4,9 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
 
 from sotopia_env.core.errors import InputError
+from sotopia_env.inputs.paths import expanded
 from sotopia_env.questions.types import Questions
 
 FORMAT = "sotopia-env/questions-1"
@@ -23,7 +23,7 @@ def question_lines(questions: Questions) -> Iterator[str]:
 def write_questions(questions: Questions, path: str | os.PathLike[str]) -> None:
     """Never over another file, which might be the very one that they came from."""
     try:
-        with Path(path).open("x", encoding="utf-8", newline="\n") as file:
+        with expanded(path).open("x", encoding="utf-8", newline="\n") as file:
             file.writelines(f"{line}\n" for line in question_lines(questions))
     except FileExistsError:
         raise InputError(f"{path}: this exists already. Remove it, or give another name.") from None
