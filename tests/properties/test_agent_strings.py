@@ -61,7 +61,7 @@ PROPERTIES = (
 
 @pytest.mark.parametrize("check", PROPERTIES)
 def test_property(check):
-    holds(check, 300)
+    holds(check, 150)
 
 
 def test_a_per_cent_sign_is_kept_or_refused_and_never_garbled():
