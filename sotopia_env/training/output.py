@@ -14,15 +14,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sotopia_env.agents.llm import TRAINING_RECORD
+from sotopia_env.agents.llm import TRAINING_FORMAT, TRAINING_RECORD
 from sotopia_env.agents.prompt import Style
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, check_format
 from sotopia_env.runs.records import Folder
 from sotopia_env.runs.settings import differences
 from sotopia_env.training.speed import keeping_memory
 from sotopia_env.training.tuning import CHECKPOINTS, Base, Tuning
 
-FORMAT = 1
 HISTORY = "history.json"
 _LOCK = ".lock"
 _PACKAGES = ("sotopia-env", "torch", "transformers", "trl", "peft", "accelerate")
@@ -58,7 +57,7 @@ def claim(
     fixed = {name: value for name, value in dataclasses.asdict(tuning).items() if name not in _INCIDENTAL}
     fixed |= {"learning_rate": tuning.rate, "processes": int(os.environ.get("WORLD_SIZE", 1))}
     record = {
-        "format": FORMAT,
+        "format": TRAINING_FORMAT,
         "base": base.source,
         "prompt": prompt or base.prompt,
         "settings": json.loads(json.dumps({"trainer": trainer, "model": base.identity(), **fixed, **settings})),
@@ -87,8 +86,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         version = record["format"]
     except (ValueError, TypeError, KeyError):
         raise InputError(f"{file} is not a trainer's record. Use another folder.") from None
-    if version != FORMAT:
-        raise InputError(f"{file} has format {version}, and this version reads {FORMAT}. Upgrade sotopia-env.")
+    check_format(file, version, TRAINING_FORMAT)
     return record
 
 

@@ -62,7 +62,9 @@ def answer(request):
     if name == "talker":
         return f"{'[to agent_1] ' if len(request['messages']) == 2 else ''}Über {seed % 100} nights, 好吗?"
     if name == "judge":
-        return judging(lambda agent, dimension, prompt: len(prompt) % 7 + int(agent[-1]) if dimension == "goal" else -1)(request)
+        return judging(
+            lambda agent, dimension, prompt: len(prompt) % 7 + int(agent[-1]) if dimension == "goal" else -1
+        )(request)
     return scripted(final="AB"[seed % 2])(request)
 
 

@@ -13,7 +13,7 @@ from tests.properties.inputs import growth, holds, soup
 from tests.samples import GAMES, played
 
 TOKENS = (
-    *"[]{}\":,=` \n.!*<>a5",
+    *'[]{}":,=` \n.!*<>a5',
     *("[offer", "[accept]", "[vote yes]", "[guess 1]", "[leave]", "[pass]", "[say]", "[action ", "[to ", "[to Bo]"),
     *("price", "food=", " and ", "Bo", "Ana", "1,000", "-", '{"text": "', '", "move": {"kind": "accept"}}', '"to"'),
     *("```", "```json\n", "<think>", "</think>", "[THINK]", "<|im_end|>", '"\nBo [accept]: "', "\\u"),
