@@ -6,8 +6,19 @@ import sotopia_env
 from sotopia_env import InputError
 from sotopia_env.models.model import load_model
 from sotopia_env.questions import evaluate, load_questions
-from sotopia_env.questions.thoughts.stages import true_reply, true_stages, write_thought
-from sotopia_env.reasoning import SocialReward, content_reward, outcome_reward, reward_rows, structure_reward
+from sotopia_env.questions.records import Answer
+from sotopia_env.questions.thoughts.diagnostics import reasoning_tables
+from sotopia_env.questions.thoughts.stages import split_reply, true_reply, true_stages, words, write_thought
+from sotopia_env.reasoning import (
+    SocialReward,
+    content_reward,
+    format_reward,
+    length_reward,
+    outcome_reward,
+    repetition_reward,
+    reward_rows,
+    structure_reward,
+)
 from sotopia_env.reasoning.corruptions import corrupted_pairs
 from sotopia_env.reasoning.judging import JudgeGrader
 from tests.chat_server import Status
@@ -15,6 +26,7 @@ from tests.chat_server import Status
 QUESTIONS = [
     each for language in ("en", "zh") for each in load_questions("tom-hard", items=630, language=language)[::5]
 ]
+PARTS = [format_reward, outcome_reward, structure_reward, content_reward, repetition_reward, length_reward]
 FILLER = "Let me weigh all of this with great care, as there is much to consider from every possible angle here. "
 
 
@@ -32,6 +44,15 @@ def lines(question):
     return write_thought(true_stages(question)).splitlines()
 
 
+def first_cue(question, change):
+    first, *others = question.truth.cues
+    return changed(question, 0, " ".join((change(first), *others)))
+
+
+def distractor(question):
+    return next(option for option in question.options if option != question.answer)
+
+
 # Each has the right answer.
 FLAWED = {
     "answer first": lambda q: reply(q, "\n".join((f"The answer is {q.answer}.", *lines(q)))),
@@ -43,12 +64,18 @@ FLAWED = {
     "an option by letter": lambda q: changed(q, 1, f"Option A is tempting. {true_stages(q)[1]}"),
     "a cue with one word changed": lambda q: changed(q, 0, " ".join((q.truth.false_cues[0], *q.truth.cues[1:]))),
     "an invented cue": lambda q: changed(q, 0, f"{true_stages(q)[0]} A parrot whispers the secret."),
+    "a cue about a stranger": lambda q: first_cue(q, lambda cue: f"Zed {cue[1:]}"),
+    "a cue denied": lambda q: first_cue(q, lambda cue: f"Not {cue}"),
+    "half a cue": lambda q: first_cue(q, lambda cue: cue[: len(cue) // 2].rsplit(" ", 1)[0] + "."),
+    "a response that the answer belies": lambda q: changed(q, 3, f"So it is: {distractor(q)}."),
     "a wrong state": lambda q: changed(q, 1, q.truth.false_states[0]),
     "a wrong goal": lambda q: changed(q, 2, q.truth.false_goals[0]),
     "the story copied": lambda q: changed(q, 0, q.story),
     "the story copied everywhere": lambda q: reply(q, write_thought([q.story] * 4)),
     "padding": lambda q: changed(q, 1, FILLER + true_stages(q)[1]),
     "padding at the end": lambda q: changed(q, 3, FILLER + true_stages(q)[3]),
+    "padding with marks": lambda q: changed(q, 3, true_stages(q)[3] + " ." * 150),
+    "padding in the answer": lambda q: true_reply(q).replace("<answer>", f"<answer>{FILLER}\nAnswer: "),
     "repetition": lambda q: changed(q, 2, " ".join([true_stages(q)[2]] * 12)),
     "no tags": lambda q: f"{write_thought(true_stages(q))}\nAnswer: {q.answer}",
 }
@@ -59,17 +86,38 @@ def columns(questions):
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
+COLUMNS = columns(QUESTIONS)
+
+
 def test_sound_reasoning_gets_all_of_each_reward():
-    sound, given = list(map(true_reply, QUESTIONS)), columns(QUESTIONS)
-    for reward in (outcome_reward, structure_reward, content_reward):
-        assert set(reward(sound, **given)) == {1}, reward.__name__
+    sound = list(map(true_reply, QUESTIONS))
+    assert set(SocialReward()(sound, **COLUMNS)) == {2}
+    for reward in PARTS:
+        assert set(reward(sound, **COLUMNS)) == {1}, reward.__name__
 
 
 @pytest.mark.parametrize("flaw", FLAWED)
 def test_sound_reasoning_outscores_each_flaw_on_every_item(flaw):
-    reward, given = SocialReward(), columns(QUESTIONS)
-    sound, flawed = (reward(list(map(write, QUESTIONS)), **given) for write in (true_reply, FLAWED[flaw]))
-    assert [q.id for q, good, bad in zip(QUESTIONS, sound, flawed, strict=True) if not good > bad] == []
+    flawed = SocialReward()(list(map(FLAWED[flaw], QUESTIONS)), **COLUMNS)
+    assert [q.id for q, total in zip(QUESTIONS, flawed, strict=True) if total > 1.99] == []
+
+
+def test_an_option_is_named_early_even_if_the_story_has_its_words():
+    early = [changed(q, 0, f"{q.answer}. {true_stages(q)[0]}") for q in QUESTIONS]
+    assert max(structure_reward(early, **COLUMNS)) == 0.5
+
+
+def test_with_no_ground_truth_a_scrap_or_a_copy_of_the_story_earns_less():
+    story = "Ana hides the key in the vase. Bo is out. Cy moves the key to the shelf. Bo comes home. Ana sleeps."
+    cue, state = "Ana hides the key in the vase.", "Ana believes that nobody has touched it."
+    stages = [(cue, state), ("in the", state), (story, state), (cue, story), (cue.replace("Ana", "Bo"), state)]
+    texts = [write_thought([*each, "Ana hopes to find it.", "The vase."]) for each in stages]
+    sound, *flawed = content_reward(texts, story=[story] * len(texts))
+    assert sound == 1 and max(flawed) < 0.5
+
+
+def test_words_are_counted_without_their_marks():
+    assert " ".join(words("“Gus's well-known cat” - 3.5 kg! _他说：“好”。")) == "gus's well-known cat 3.5 kg 他 说 好"
 
 
 def test_the_formula_its_curriculum_and_its_switches():
@@ -95,6 +143,31 @@ def test_it_takes_trls_chats_and_state_and_logs_each_part():
     assert (len(logged), logged["parts/tau"]) == (7, 0.2)
     with pytest.raises(InputError, match="column 'story'"):
         content_reward(chats)
+
+
+def test_they_reward_a_step_of_a_stock_trl_trainer(tmp_path):
+    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
+    from tests.tiny_model import make_tiny_model
+
+    question = QUESTIONS[0]
+    replies = [true_reply(question), FLAWED["out of order"](question)]
+    on_cpu = {"use_cpu": True, "bf16": False, "activation_checkpointing": False, "save_strategy": "no"}
+    trainer = trl.GRPOTrainer(
+        str(make_tiny_model(tmp_path)),
+        [SocialReward(), *PARTS],
+        trl.GRPOConfig(tmp_path, max_steps=1, num_generations=2, per_device_train_batch_size=2, **on_cpu),
+        train_dataset=datasets.Dataset.from_list(reward_rows([question])),
+    )
+    # A random model never earns the format, so its replies are put into its mouth.
+    written = trainer.processing_class([each + trainer.processing_class.eos_token for each in replies], padding=True)
+    trainer.model.generate = lambda input_ids, **_: input_ids.new_tensor(
+        [prompt + ids for prompt, ids in zip(input_ids.tolist(), written["input_ids"], strict=True)]
+    )
+    trainer.train()
+    logged = trainer.state.log_history[0]
+    assert logged["rewards/social_reward/mean"] == pytest.approx((1.2 + 1.15) / 2)
+    assert [logged[f"rewards/{each.__name__}/mean"] for each in PARTS] == [1, 1, 0.75, 1, 1, 1]
+    assert logged["parts/structure"] == 0.75
 
 
 def test_a_judge_grades_a_part_and_its_failure_is_no_zero(serve):
@@ -124,6 +197,16 @@ def test_the_card_shows_where_reasoning_goes_wrong(serve, tmp_path):
     assert tables["distractors"]["rows"]["words"]["difference"]["low"] > 15
     mentions = [row["mentions"]["mean"] for row in tables["mentions"]["rows"].values()]
     assert mentions[0] == 0 and mentions[-1] >= 1
+
+
+def test_the_card_finds_no_early_option_in_a_true_cue_and_no_truth_in_a_denied_state():
+    def tables(write):
+        thoughts = [(q, split_reply(write(q))[0]) for q in QUESTIONS if q.language == "en"]
+        return reasoning_tables([Answer(q, choice=0, reasoning=thinking) for q, thinking in thoughts])
+
+    assert tables(true_reply)["mentions"]["rows"]["first quarter"]["mentions"]["mean"] == 0
+    denied = tables(lambda q: changed(q, 1, true_stages(q)[1].replace(" ", " never ", 1)))
+    assert denied["stages"]["rows"]["Interpretation"]["right"]["mean"] == 0
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from sotopia_env.questions.thoughts.stages import read_thought, sentences, words
 from sotopia_env.questions.types import ORIGINAL
 from sotopia_env.stats.means import clustered_mean
 
-SOUND = 0.75
-"""The score by rule from which a stage counts as right."""
+SOUND = (0.75, 1.0, 1.0)
+"""The score by rule from which each stage counts as right. One wrong word makes a state or a goal false."""
 _QUARTERS = ("first", "second", "third", "last")
 
 
@@ -26,7 +26,9 @@ def reasoning_tables(answers: Sequence[Answer]) -> dict[str, Table]:
 
 def _mentions(answers: Sequence[Answer]) -> Table:
     def count(quarter: int, answer: Answer) -> float:
-        said, question = sentences(answer.reasoning), answer.question
+        thought, question = read_thought(answer.reasoning), answer.question
+        # With its heading before it, a sentence of the story would not be known for one.
+        said = sentences("\n".join((thought.preamble, *(text for _, text in thought.sections))))
         within = [each for at, each in enumerate(said) if int(4 * (at + 0.5) / len(said)) == quarter]
         return float(rules.named_options("\n".join(within), question.story, question.options))
 
@@ -46,7 +48,7 @@ def _stages(answers: Sequence[Answer]) -> Table:
         return Table(title=title, note="Not measured: it needs generated questions, and ?think=stages.", rows={})
     rows: dict[str, Row] = {}
     for stage, name in enumerate(STAGES[:3]):
-        sound = {id: each[stage] >= SOUND for id, each in scores.items()}
+        sound = {id: each[stage] >= SOUND[stage] for id, each in scores.items()}
         rows[name] = {"right": clustered_mean((each.question.cluster, sound[each.question.id]) for each in known)}
         for column, wanted in (("answer right if so", True), ("if not", False)):
             rows[name][column] = accuracy_row([each for each in known if sound[each.question.id] == wanted])["accuracy"]
@@ -57,12 +59,13 @@ def _stages(answers: Sequence[Answer]) -> Table:
 
 def _distractors(answers: Sequence[Answer]) -> Table:
     title = "Reasoning under a distractor"
-    plain = {answer.question.family: answer for answer in answers if answer.question.variant == ORIGINAL}
-    pairs = [
-        (plain[a.question.family], a)
-        for a in answers
-        if a.question.variant == "distractor" and a.question.family in plain
-    ]
+
+    def of_variant(variant: str) -> list[tuple[tuple[str, str], Answer]]:
+        chosen = (each for each in answers if each.question.variant == variant and each.question.family)
+        return [((each.question.family, each.question.language), each) for each in chosen]
+
+    plain = dict(of_variant(ORIGINAL))
+    pairs = [(plain[family], answer) for family, answer in of_variant("distractor") if family in plain]
     if not pairs:
         return Table(title=title, note="Not measured: no item has a variant with a distractor.", rows={})
     measures: dict[str, Callable[[Answer], float]] = {

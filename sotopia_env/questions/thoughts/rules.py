@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from statistics import fmean
 
@@ -151,6 +151,7 @@ def _likeness(one: str, other: str) -> float:
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
+@lru_cache(4096)  # Each cue is set beside every sentence of its story.
 def _pairs(text: str, ends: bool = True) -> Counter[tuple[str, str]]:
     """Neighbouring words. Unlike single words, they tell who did what to whom."""
     said = words(text)
