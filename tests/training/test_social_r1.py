@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from sotopia_env import InputError
+from sotopia_env.questions import load_questions
 from tests.tiny_model import make_tiny_model
 
 pytest.importorskip("trl")
@@ -25,3 +27,14 @@ def test_the_recipe_logs_each_part_and_examines_every_model(cli, tmp_path, monke
     first, second = (step for step in json.loads((tmp_path / "r1/grpo/history.json").read_text()) if "loss" in step)
     assert (first["parts/tau"], second["parts/tau"], first["parts/format"]) == (0.2, 1, 0)
     assert "drop" in cli(*command, "--drop", "length", exits=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("questions", "split", "mend"),
+    [("tom-hard", "train", "validation or test"), (load_questions("tom-hard", items=7), "test", "Leave it out")],
+)
+def test_the_content_model_is_measured_only_on_what_is_held_out(tmp_path, questions, split, mend):
+    from sotopia_env.training import train_content_reward
+
+    with pytest.raises(InputError, match=mend):
+        train_content_reward(questions, "any/model", tmp_path / "out", split=split)

@@ -9,6 +9,7 @@ from typing import Any
 from sotopia_env.core.errors import InputError
 from sotopia_env.questions.library import Source, is_generated, load_questions, load_trainable
 from sotopia_env.questions.thoughts.stages import RESPONSE, read_thought
+from sotopia_env.questions.types import HELD_OUT as UNSEEN
 from sotopia_env.reasoning.corruptions import FAULTS, corrupted_pairs, stage_context
 from sotopia_env.reasoning.rewards import Attempt
 from sotopia_env.runs.records import Folder
@@ -41,8 +42,14 @@ def train_content_reward(
     It is measured on a generator's `split`, whose templates are unseen, or else on a tenth of the families.
     """
     base, tuning = Base.of(model), Tuning.of(options)
+    if split not in UNSEEN:
+        raise InputError(f"split is {split!r}. Give one that is not trained on: {' or '.join(UNSEEN)}.")
+    if split != "validation" and not is_generated(questions):
+        raise InputError("only a generator's split can be chosen. Leave it out, and a tenth of this set is held out.")
     asked = load_trainable(questions, language=language, items=items, seed=tuning.seed)
     rows = [row for question in asked for row in corrupted_pairs(question)]
+    if not rows:
+        raise InputError("no question's truth has false cues, states or goals to set against it. Use tom-hard.")
     if is_generated(questions):
         unseen = load_questions(questions, split=split, language=language, items=HELD_OUT)
         data = TrainingSet("preference", rows, [row for question in unseen for row in corrupted_pairs(question)])
