@@ -9,7 +9,7 @@ from typing import Any
 from sotopia_env.agents.case import Case
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.transcript import quote
-from sotopia_env.models.types import Message
+from sotopia_env.models.types import Message, image_part
 from sotopia_env.questions.asking import read_choice
 
 # A run records these texts, and is not resumed under others.
@@ -23,7 +23,7 @@ _DRESSING = re.compile(r"</answer>|\b(?:pictures?|images?|then|and|\d+(?:st|nd|r
 
 
 def speaker_case(image: str, seed: int = 0) -> Case:
-    chat = _chat([_shown(image), _said(SPEAK)])
+    chat = _chat([image_part(image), _said(SPEAK)])
     return Case(chat, seed, lambda reply: reply.strip().casefold() or None, 0.0, max_tokens=CAPTION_TOKENS)
 
 
@@ -32,7 +32,7 @@ def listener_case(caption: str, images: Sequence[str], seed: int = 0) -> Case:
     if size > len(LETTERS):
         raise InputError(f"a model ranks at most {len(LETTERS)} pictures in a reply. Give a smaller lineup.")
     for letter, image in zip(LETTERS, images, strict=False):
-        parts += [_said(f"Picture {letter}:"), _shown(image)]
+        parts += [_said(f"Picture {letter}:"), image_part(image)]
     any_letter = f"[A-{LETTERS[size - 1]}]"
     return Case(
         _chat([*parts, _said(f"Caption: {quote(caption)}")]),
@@ -72,7 +72,3 @@ def _chat(parts: list[dict[str, Any]]) -> list[Message]:
 
 def _said(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
-
-
-def _shown(image: str) -> dict[str, Any]:
-    return {"type": "image_url", "image_url": {"url": image}}

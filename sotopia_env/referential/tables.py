@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from sotopia_env.display.card import Cell, Table
+from sotopia_env.questions.thoughts.stages import words
 from sotopia_env.referential.records import FAILED, RANKED, STATUSES, UNPARSED, Play
 from sotopia_env.stats.means import Estimate, clustered_mean
 
@@ -77,7 +78,7 @@ def _counts(plays: Sequence[Play]) -> dict[str, Cell]:
         "all tied": sum(len(set(play.scores)) == 1 for play in plays if play.scores),
         "empty": sum(not caption.strip() for caption in captions),
         "cut": sum(play.cut for play in plays),
-        "words": f"{fmean(len(caption.split()) for caption in captions):.1f}" if captions else None,
+        "words": f"{fmean(len(words(caption)) for caption in captions):.1f}" if captions else None,
     }
 
 
