@@ -19,7 +19,7 @@ from sotopia_env.cli.train import run_and_print, tuning
 @click.option("--general", metavar="NAME_OR_PATH", help="Questions that check general ability. The default is general.")
 @click.option("--sweep", multiple=True, metavar="LAYERS", help="Such as 0-9. Repeat it. The default is each third.")
 @click.option("--beta", type=float, help="DPO's. The default is 0.1.")
-@click.option("--dtype", help="In which the exams load the models.")
+@click.option("--dtype", help="In which the exams load the models. The default is float32.")
 @tuning
 @options.as_json
 def pragmatics(**settings: Any) -> None:

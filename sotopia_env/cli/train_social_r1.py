@@ -30,7 +30,7 @@ from sotopia_env.cli.train import run_and_print, tuning
 @click.option("--exam", type=options.COUNT, metavar="ITEMS", help="Also train an outcome-only twin, and examine all.")
 @click.option("--exam-questions", metavar="NAME_OR_PATH", help="The default is the test split of --questions.")
 @click.option("--split", help="Of the exam. Choose settings on validation.")
-@click.option("--dtype", help="In which the exam loads the models.")
+@click.option("--dtype", help="In which the exam loads the models. The default is float32.")
 @tuning
 @options.as_json
 def social_r1(**settings: Any) -> None:

@@ -9,12 +9,14 @@ from sotopia_env.core.errors import InputError
 from sotopia_env.display.card import Cell, Table
 from sotopia_env.questions.card import chance
 from sotopia_env.questions.evaluation import GENERATION, evaluate
-from sotopia_env.questions.library import is_generated, load_questions
+from sotopia_env.questions.library import Source, is_generated, load_questions
 from sotopia_env.questions.records import read_answers
 from sotopia_env.questions.types import Question, Questions
 from sotopia_env.stats.means import Estimate, clustered_mean
 from sotopia_env.training.stages import Stages, Summary
 
+DTYPE = "float32"
+"""What exams load a model in. bfloat16, a GPU's default, can round a short training away."""
 Values = dict[tuple[str, str], float]
 """By cluster and item."""
 
@@ -53,6 +55,9 @@ class Quiz:
         self.questions: Questions = load_questions(
             questions, split=split, items=items, language=running.get("language")
         )
+        for each in self.questions:
+            if not each.options or each.answer is None:
+                raise InputError(f"an exam needs options and a gold answer, and {each.id!r} lacks one. Leave it out.")
         self.chances: Values = {(each.cluster, each.id): chance(each) for each in self.questions}
 
     @property
@@ -76,6 +81,11 @@ class Quiz:
         more: dict[str, Cell] = {"by family": wholes["accuracy"]} if wholes else {}
         more |= {"unparsed": summary["unparsed"]} if summary["unparsed"] else {}
         return Showing.of(values, summary, agent, len(answers), **more)
+
+
+def exam_source(learned: Source, given: Source | None, split: str | None) -> tuple[Source, str | None]:
+    """The exam's questions and split: those `given`, or else the test split of those that are `learned` from."""
+    return (learned, split or "test") if given is None else (given, split)
 
 
 def exam_stage(split: str | None, name: str) -> str:

@@ -14,7 +14,7 @@ from sotopia_env.questions.evaluation import LIKELIHOOD, OPEN, evaluate
 from sotopia_env.questions.library import Source, load_trainable
 from sotopia_env.runs.records import Folder
 from sotopia_env.training.dpo import train_dpo
-from sotopia_env.training.exams import Quiz, exam_stage
+from sotopia_env.training.exams import DTYPE, Quiz, exam_source, exam_stage
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.stages import Stages, Summary
 from sotopia_env.training.tuning import Base, Tuning, cannot_load, require_training
@@ -39,7 +39,7 @@ def train_pragmatics(
     general: Source = "general",
     sweep: Sequence[str] | None = None,
     beta: float = 0.1,
-    dtype: str | None = None,
+    dtype: str = DTYPE,
     **options: Any,
 ) -> Summary:
     """Train `model` by SFT, by DPO, and by DPO on each range of layers in `sweep`, and examine all. The call resumes.
@@ -51,7 +51,7 @@ def train_pragmatics(
     asked = load_trainable(questions, language=language, items=items, seed=tuning.seed)
     stages = Stages(Path(out).expanduser().resolve(), tuning.progress)
     running: dict[str, Any] = {"concurrency": 32, "progress": tuning.progress}
-    source, split = (questions, split or "test") if exam_questions is None else (exam_questions, split)
+    source, split = exam_source(questions, exam_questions, split)
     quiz = Quiz(stages, source, split, exam, language=language, **running)
     check = Quiz(Stages(stages.out / "general", tuning.progress), general, None, None, **running)
     for each in (quiz, check):

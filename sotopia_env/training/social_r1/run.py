@@ -22,7 +22,7 @@ from sotopia_env.reasoning.judging import JudgeGrader
 from sotopia_env.reasoning.rewards import Attempt, Grader, SocialReward
 from sotopia_env.runs.records import Folder
 from sotopia_env.savoir.replay import read_weights
-from sotopia_env.training.exams import Quiz, paired_table
+from sotopia_env.training.exams import DTYPE, Quiz, exam_source, paired_table
 from sotopia_env.training.grpo.drills import Drills
 from sotopia_env.training.grpo.run import BETA, after_sft, check_numbers, optimize, samples_a_step
 from sotopia_env.training.grpo.samples import Sample, Sampling
@@ -61,7 +61,7 @@ def train_social_r1(
     exam: int | None = None,
     exam_questions: Source | None = None,
     split: str | None = None,
-    dtype: str | None = None,
+    dtype: str = DTYPE,
     **options: Any,
 ) -> Summary:
     """Teach `model` to reason in four stages. `hf:OUT/grpo` then thinks so; the same call resumes.
@@ -91,7 +91,7 @@ def train_social_r1(
     warm = asked("warm") if warm_start else ()
     quiz = None
     if exam:
-        source, split = (questions, split or "test") if exam_questions is None else (exam_questions, split)
+        source, split = exam_source(questions, exam_questions, split)
         quiz = Quiz(stages, source, split, exam, language=language, concurrency=32, progress=tuning.progress)
         quiz.require_unseen([*drills.questions, *warm])
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
@@ -164,7 +164,7 @@ def _warm_set(questions: Sequence[Question]) -> TrainingSet:
     return TrainingSet("sft", *split_rows(rows, 0.02), think="stages")
 
 
-def _examine(quiz: Quiz, stages: Stages, base: Base, warm_start: bool, dtype: str | None) -> Table:
+def _examine(quiz: Quiz, stages: Stages, base: Base, warm_start: bool, dtype: str) -> Table:
     def agent(source: object, label: str, **settings: object) -> str:
         return with_settings(f"hf:{source}", dtype=dtype, label=label, **settings)
 
