@@ -29,7 +29,7 @@ def probes_of(game: Game[Any]) -> Callable[[Fork], Iterable[Probe]]:
     if type(game) not in _BUILT_IN:
         raise InputError(
             f"the game {game.name!r} has no probes. Give its class a method `probes(self, fork)` that yields "
-            "sotopia_env.questions.probes.Probe values, as docs/probes.md shows."
+            "sotopia_env.questions.probes.Probe values, as docs/reference/probes.md shows."
         )
     return partial(_BUILT_IN[type(game)], game)
 
