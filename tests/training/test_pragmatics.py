@@ -3,16 +3,15 @@ import json
 import pytest
 
 from sotopia_env.questions import load_questions
-from tests.tiny_model import make_tiny_model
 
 pytest.importorskip("trl")
 
 
-def test_the_recipe_sweeps_layers_and_gives_each_measure(cli, serve, tmp_path, monkeypatch):
+def test_the_recipe_sweeps_layers_and_gives_each_measure(tiny, cli, serve, tmp_path, monkeypatch):
     from safetensors.torch import load_file
 
     monkeypatch.setattr("sotopia_env.questions.asking._OPEN_TOKENS", 2)
-    tiny, judge = make_tiny_model(tmp_path / "tiny"), serve(lambda request: '{"1": 6, "2": 6}')
+    judge = serve(lambda request: '{"1": 6, "2": 6}')
     cli("questions", "general", "--items", 3, "--out", tmp_path / "general.jsonl")
     command = ("train", "pragmatics", "--model", tiny, "--out", tmp_path / "out", "--judge", judge.model, "--json")
     sizes = ("--items", 3, "--exam", 2, "--rated", 2, "--max-steps", 1, "--batch-size", 2, "--precision", "float32")

@@ -8,7 +8,6 @@ from sotopia_env import InputError, export, run
 from sotopia_env.training.savoir.recipe import read_recipe
 from sotopia_env.training.savoir.results import compare
 from tests.chat_server import Status, judging
-from tests.tiny_model import make_tiny_model
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 SMALLEST = """\
@@ -19,9 +18,9 @@ evaluate: {exams: [{scenario: bargain, split: test}], partners: [self]}
 """
 
 
-def shrunk(name, folder, **changes):
+def shrunk(name, tiny, **changes):
     """A shipped recipe, with a tiny model and a step or two for each stage."""
-    recipe, tiny = yaml.safe_load((RECIPES / name).read_text()), str(make_tiny_model(folder / "tiny"))
+    recipe, tiny = yaml.safe_load((RECIPES / name).read_text()), str(tiny)
     recipe |= {"model": tiny, "max_turns": 3, "max_tokens": 8, "running": {"concurrency": 8}} | changes
     for stage in ("sft", "reward", "grpo"):
         recipe[stage] |= {"max_steps": 2, "batch_size": 2, "accumulation": 1}
@@ -33,10 +32,10 @@ def shrunk(name, folder, **changes):
     return recipe
 
 
-def test_the_gpu_recipe_runs_shrunk_and_resumes_after_its_judge_failed(data, serve, cli, tmp_path):
+def test_the_gpu_recipe_runs_shrunk_and_resumes_after_its_judge_failed(data, tiny, serve, cli, tmp_path):
     working = judging(lambda agent, dimension, prompt: len(prompt) % 5)
     judge, partner = serve(lambda request: working(request) if len(judge.requests) < 12 else Status(400)), serve()
-    recipe = shrunk("sotopia-gpu.yaml", tmp_path, judge=judge.model)
+    recipe = shrunk("sotopia-gpu.yaml", tiny, judge=judge.model)
     recipe["evaluate"]["partners"][1] = partner.model
     (tmp_path / "sotopia").symlink_to(data / "sotopia_profiles")
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
@@ -60,8 +59,8 @@ def test_the_gpu_recipe_runs_shrunk_and_resumes_after_its_judge_failed(data, ser
     assert (len(judge.requests), (tmp_path / "out/grpo-shapley-0/history.json").stat().st_mtime_ns) == (calls, weights)
 
 
-def test_the_cpu_recipe_runs_shrunk_with_both_kinds_of_credit(cli, tmp_path):
-    recipe = shrunk("bargain-cpu.yaml", tmp_path, max_turns=6)
+def test_the_cpu_recipe_runs_shrunk_with_both_kinds_of_credit(tiny, cli, tmp_path):
+    recipe = shrunk("bargain-cpu.yaml", tiny, max_turns=6)
     recipe["play"]["agents"][0] = f"py:{RECIPES}/explorer.py:act"
     recipe["credit"]["agents"][0] = f"py:{RECIPES}/explorer.py:listen"
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))

@@ -8,14 +8,8 @@ from sotopia_env.questions import load_questions, read_answers
 from sotopia_env.scaffold import read_pool
 from sotopia_env.training.output import read_record
 from sotopia_env.training.smsr.traces import thought
-from tests.tiny_model import make_tiny_model
 
 pytest.importorskip("trl")
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return make_tiny_model(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture

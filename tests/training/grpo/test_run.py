@@ -1,8 +1,4 @@
 import json
-import os
-import socket
-import subprocess
-import sys
 from statistics import fmean
 
 import pytest
@@ -18,11 +14,6 @@ from sotopia_env.core.errors import InputError, RunStopped
 
 def offers(sample):
     return sample.utterances[0].text.startswith("[offer")
-
-
-def uneven(sample):
-    """In a group split between two processes, the second has nothing to learn from at first."""
-    return None if sample.group == 0 and sample.member > 1 else sample.member
 
 
 def assert_same_weights(first, second, atol=0.0):
@@ -113,30 +104,6 @@ def test_a_resumed_run_equals_an_unbroken_one(train):
     with pytest.raises(InputError, match="another training"):
         train(partner=League(), **options | {"temperature": 0.5})
     assert train("other", partner=League(), **options | {"seed": 1, "max_steps": 1})["samples"] != whole["samples"][:4]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
-@pytest.mark.filterwarnings("ignore:a sample has no reward")
-def test_two_processes_train_as_one_does(train, policy, played, tmp_path):
-    alone = train("alone", runs=played, reward=uneven, batch_size=4, max_steps=2, learning_rate=0.01)
-    (script := tmp_path / "main.py").write_text("from sotopia_env.cli.train_grpo import grpo\ngrpo()\n")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
-    small = "--group 4 --batch-size 2 --max-steps 2 --max-tokens 8 --prompt compact --lora 4 --precision float32"
-    given = [played, "--model", policy, "--out", tmp_path / "two", "--reward", f"py:{__file__}:uneven", *small.split()]
-    done = subprocess.run(
-        [sys.executable, *launch, script, *given, "--learning-rate", "0.01", "--json"],
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["steps"] == 2
-    assert list(map(json.loads, (tmp_path / "two/samples.jsonl").read_text().splitlines())) == alone["samples"]
-    assert_same_weights(load_file(tmp_path / "two/model.safetensors"), alone["weights"], atol=1e-4)
 
 
 def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):

@@ -11,9 +11,10 @@ from sotopia_env.training.grpo.sampler import Sampler
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.grpo.sources import Openings, Source
 from sotopia_env.training.tuning import Base, Tuning
-from tests.tiny_model import make_tiny_model
+from tests.training.small_model import make_small_model
 
 TEMPERATURE = 0.7
+SLIDING = {"model_type": "mistral", "sliding_window": 16, "seed": 1}
 
 
 def episodes(folder, *, constrain=True, max_length=2048, partner="scripted:hardliner", members=3):
@@ -35,13 +36,14 @@ def one_by_one(sampler, utterance):
 
 
 @pytest.mark.parametrize("case", ["constrained", "free", "small trees", "sliding window", "shortened"])
-def test_the_loss_has_the_samplers_log_probabilities(case, tmp_path, monkeypatch):
-    config = {"model_type": "mistral", "sliding_window": 16} if case == "sliding window" else {}
+def test_the_loss_has_the_samplers_log_probabilities(case, tiny, tmp_path, monkeypatch):
+    model = make_small_model(tmp_path, **SLIDING) if case == "sliding window" else tiny
     if case == "small trees":
         monkeypatch.setattr(tree, "NODES", 1)
-    sampler, samples = episodes(
-        make_tiny_model(tmp_path, **config), constrain=case != "free", max_length=170 if case == "shortened" else 2048
-    )
+    sampler, samples = episodes(model, constrain=case != "free")
+    if case == "shortened":
+        longest = max(len(each.prompt_ids) for sample in samples for each in sample.utterances)
+        sampler, samples = episodes(model, max_length=longest)
     assert sampler.shares_prefixes == (case != "sliding window")
     assert max(len(sample.utterances) for sample in samples) > 1
     assert any(each.dropped_turns for sample in samples for each in sample.utterances) == (case == "shortened")
@@ -52,7 +54,7 @@ def test_the_loss_has_the_samplers_log_probabilities(case, tmp_path, monkeypatch
 
 
 def test_a_partners_words_are_attended_to_and_not_trained_on(policy):
-    sampler, samples = episodes(policy, partner=lambda observation: "Consider the elephant")
+    sampler, samples = episodes(policy, partner=lambda observation: "Consider the water")
     samples[0] = replace(samples[0], reward=None)
     model = sampler.model.requires_grad_(True)
     rows = tree.reply_logprobs(model, sampler, samples)
@@ -61,7 +63,7 @@ def test_a_partners_words_are_attended_to_and_not_trained_on(policy):
     own_tokens = sum(one_by_one(sampler, each).sum() for sample in samples[1:] for each in sample.utterances)
     for got, expected in zip(ours, torch.autograd.grad(own_tokens, [*model.parameters()]), strict=True):
         torch.testing.assert_close(got, expected, atol=1e-3, rtol=1e-3)
-    (word,) = sampler.tokenizer.encode(" elephant")
+    (word,) = sampler.tokenizer.encode(" water")
     embedding, head = ours[0], ours[-1]
     assert embedding[word].abs().max() > 0
     assert head[word, 0] < 0  # It is never a target, so it only loses to the tokens that are.
