@@ -105,17 +105,20 @@ def load_speaker(name: str, settings: Mapping[str, str]) -> Speaker:
         raise InputError(f"{build_model(name, {}).name}: {unknown('setting', key, known)}")
     model = build_model(name, {key: value for key, value in settings.items() if key not in own})
     habits = trained_habits(model.folder) if model.folder else {}
+    if settings.get("think", habits.get("think")) != habits.get("think"):
+        habits.pop("thought", None)  # it is the length of another kind of thought
     given = habits | {key: value for key, value in settings.items() if key in own}
     return Speaker(model, **read_settings(Speaker, given, name))
 
 
-def trained_habits(folder: Path) -> dict[str, str]:
-    """The `prompt` and `think` settings that a trainer recorded in this checkpoint, if one did."""
+def trained_habits(folder: Path) -> dict[str, Any]:
+    """The `prompt`, `think` and `thought` settings that a trainer recorded in this checkpoint, if one did."""
     try:
         record = json.loads((folder / TRAINING_RECORD).read_text(encoding="utf-8"))
         if type(record.get("format")) is int:  # another tool may write a file of this name
             check_format(folder / TRAINING_RECORD, record["format"], TRAINING_FORMAT)
-        habits = {"prompt": record["prompt"], "think": record.get("settings", {}).get("think")}
+        trained = record.get("settings", {})
+        habits = {"prompt": record["prompt"], "think": trained.get("think"), "thought": trained.get("thought")}
     except (OSError, json.JSONDecodeError, UnicodeError, AttributeError, KeyError):
         return {}
     return {name: value for name, value in habits.items() if value}

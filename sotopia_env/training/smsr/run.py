@@ -161,8 +161,7 @@ class Refinement:
 
     def trained(self, stage: str) -> str:
         """A stage's checkpoint, run as the base model is."""
-        thought = self.plan.thought if stage.startswith("stage") else None
-        query = self.plain(revision=None, think=None, thought=thought, label=stage).partition("?")[2]
+        query = self.plain(revision=None, think=None, thought=None, label=stage).partition("?")[2]
         return f"hf:{self.stages.out / stage}?{query}"
 
     def _explore(self, memory: Memory, folder: Path) -> Summary:
