@@ -1,4 +1,4 @@
-"""What a tournament's episodes add up to. docs/tournaments.md gives every field of the summary."""
+"""What a tournament's episodes add up to. docs/reference/standings.md gives every field of the summary."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
