@@ -4,18 +4,17 @@ import pytest
 
 from sotopia_env import InputError
 from sotopia_env.questions import load_questions
-from tests.tiny_model import make_tiny_model
 
 pytest.importorskip("trl")
 SMALL = ("--lora", 2, "--precision", "float32", "--json", "--questions", "tom-hard?variants=original&abilities=desire")
 
 
-def test_the_recipe_logs_each_part_and_examines_every_model(cli, tmp_path, monkeypatch):
+def test_the_recipe_logs_each_part_and_examines_every_model(tiny, cli, tmp_path, monkeypatch):
     from sotopia_env.agents.thinking import THINKING
 
     monkeypatch.setitem(THINKING, "stages", THINKING["stages"]._replace(length=6))
     monkeypatch.setattr("sotopia_env.training.social_r1.content.HELD_OUT", 4)
-    common = (*SMALL, "--model", make_tiny_model(tmp_path / "tiny"), "--items", 4, "--max-steps", 2)
+    common = (*SMALL, "--model", tiny, "--items", 4, "--max-steps", 2)
     measured = json.loads(cli("train", "content-reward", *common, "--out", tmp_path / "content").stdout)["validation"]
     assert measured["accuracy"]["n"] == measured["length_only"]["n"] == 3 * measured["wrong goal"]["n"] == 12
 
