@@ -5,12 +5,22 @@ sotopia-env run --scenario bargain --agent py:agents/my_policy.py:act --agent sc
 
 from typing import Any
 
+import sotopia_env
 
-def act(observation: dict[str, Any], margin: int = 10) -> str | dict[str, Any]:
-    """It may also be `async`, or a class with `__call__`. Keywords are settings: `...:act?margin=5`."""
+USUAL, RANDOM = sotopia_env.policy("scripted:reciprocator"), sotopia_env.policy("scripted:random")
+
+
+def act(observation: dict[str, Any], margin: int = 10) -> Any:
+    """It may also be `async`, or a class with `__call__`. Keywords are settings: `...:act?margin=5`.
+
+    A plain string is only speech. A move is a dict: see the observation's `legal_moves` and `move_fields`.
+    """
     game = observation["game"]
-    if game.get("name") != "bargain":
-        return "Tell me more about what you need."  # a plain string is speech
+    if game.get("name") != "bargain":  # until you write these, scripted players stand in
+        try:
+            return USUAL(observation)
+        except sotopia_env.InputError:  # a game of your own, which it does not know
+            return RANDOM(observation)
 
     sign = 1 if game["role"] == "seller" else -1
     if "accept" in observation["legal_moves"] and sign * (game["their_offer"] - game["limit"]) >= margin:

@@ -68,6 +68,8 @@ _HOMES = {
     "runs.records": ("read_episodes",),
     "scenarios.library": ("load_scenarios",),
 }
+# The commands' functions that stay in their subpackages, for the error that says so.
+_ELSEWHERE = {"credit": "savoir", "tournament": "tournament", "report": "report", "evaluate": "questions"}
 
 
 def __getattr__(name: str) -> Any:
@@ -77,7 +79,8 @@ def __getattr__(name: str) -> Any:
         if name in names:
             found = globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    mend = f". Write: from {__name__}.{_ELSEWHERE[name]} import {name}" if name in _ELSEWHERE else ""
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{mend}")
 
 
 def __dir__() -> list[str]:

@@ -5,8 +5,10 @@ import contextlib
 import hashlib
 import inspect
 import json
+import re
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,11 +24,13 @@ from sotopia_env.core.errors import InputError, PolicyError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.locate import load_python
+from sotopia_env.inputs.neighbours import imports_identity
 from sotopia_env.inputs.paths import expanded
 from sotopia_env.inputs.spec import read_settings
 from sotopia_env.models.session import Session
 
 OPAQUE = "(not compared)"
+_TAG = re.compile(r"\s*\[\s*([\w-]+)[\s:\]]")
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,9 @@ class UserPolicy:
     def identity(self) -> dict[str, Any]:
         content = _hash_source(self.target, self.reference)
         settings = dict(self.settings) if self.reference else _bound_values(self.target, depth=2)
-        return {"policy": self.reference or name_of(self.target), "content": content, "settings": settings}
+        where = (self.reference or "").rpartition(":")[0]
+        imports = imports_identity(expanded(where)) if where.endswith(".py") else {}
+        return {"policy": self.reference or name_of(self.target), "content": content, "settings": settings, **imports}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process cannot import a user's file by name, so it runs the file."""
@@ -81,7 +87,7 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
         raise InputError(f"{name}: {error}. {mend}") from None
     except ValueError:
         pass  # a built-in may have no signature to check
-    return Agent(user.start, user.identity)
+    return Agent(user.start, partial(dict, user.identity()))  # of the files as they ran, however they are edited later
 
 
 def from_callable(policy: Callable[..., Any]) -> Agent:
@@ -130,7 +136,14 @@ async def _guarded(session: Session, call: Callable[..., Any], *arguments: Any) 
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}, line {frame.lineno}"
         raise PolicyError(f"the policy raised {type(error).__name__}: {error} ({place})") from error
-    if arguments:
+    if arguments and isinstance(result, str):
+        if (tag := _TAG.match(result)) and tag[1].lower() in arguments[0].get("legal_moves", ()):
+            warnings.warn(
+                "a policy returned a str that starts with a move's tag. A str is only speech, so no move was made. "
+                "Return sotopia_env.read_reply(text, observation), or a dict with a 'move'.",
+                stacklevel=1,
+            )
+    elif arguments:
         try:
             json.dumps(as_action(result).info, allow_nan=False)
         except (InputError, TypeError, ValueError) as error:

@@ -89,17 +89,19 @@ def finish(
     retry: bool = True,
 ) -> None:
     """Print a summary, and exit 1 if the same command has work left to do."""
+    shown: Sequence[object] = ()
     if as_json:
         click.echo(json.dumps(summary, allow_nan=False))
     else:
         from rich import get_console
 
-        get_console().print(draw(summary))
+        get_console().print(drawing := draw(summary))
+        shown = getattr(drawing, "renderables", ())
     if retry and (summary["stopped"] or summary["errors"]):
-        cause = (
-            f"Stopped: {summary['stopped']}"
-            if summary["stopped"]
-            else f"Some work failed: {next(iter(summary['errors']))}"
-        )
-        click.echo(f"{printable(cause)}\nFinished work is kept, and the same command goes on from it.", err=True)
+        error = printable(summary["stopped"] or next(iter(summary["errors"])))
+        if summary["stopped"]:
+            cause = f"Stopped: {error}"
+        else:
+            cause = "Some work failed" + ("." if any(error in str(part) for part in shown) else f": {error}")
+        click.echo(f"{cause}\nFinished work is kept, and the same command goes on from it.", err=True)
         sys.exit(1)

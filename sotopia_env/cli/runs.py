@@ -23,10 +23,12 @@ def run(judges: tuple[str, ...], dimensions: str | None, samples: int, as_json: 
     """Play episodes and store them."""
     from sotopia_env.display.summary import run_summary
     from sotopia_env.runs.episodes import run
+    from sotopia_env.runs.summary import count_finished
 
+    reused = 0 if as_json else count_finished(settings["out"])
     with options.printing_aside():
         summary = run(judge=options.make_judge(judges, dimensions, samples), **settings)
-    options.finish(summary, run_summary, as_json)
+    options.finish(summary, lambda found: run_summary(found, reused), as_json)
 
 
 @click.command()

@@ -67,7 +67,13 @@ class Scenario:
         count = len(self.characters)
         if not 2 <= count <= MAX_AGENTS:
             return f"it has {count} character(s). Give it 2 to {MAX_AGENTS}."
-        if len({character.name.casefold() for character in self.characters}) < count:
+        try:
+            names = {character.name.casefold() for character in self.characters}
+        except AttributeError:
+            return (
+                "a character is not a Character with a name. Write each as sotopia_env.Character(name=..., goal=...)."
+            )
+        if len(names) < count:
             return "two characters have one name. Give each its own."
         if self.order not in ORDERS:
             return unknown("order", self.order, ORDERS)

@@ -30,7 +30,7 @@ def errors(summary: Mapping[str, Any]) -> list[RenderableType]:
     return [plain(f"{count:,} x {error}", "red") for error, count in summary["errors"].items()]
 
 
-def run_summary(summary: Mapping[str, Any]) -> RenderableType:
+def run_summary(summary: Mapping[str, Any], reused: int = 0) -> RenderableType:
     seats = summary["agents"]
     table = Table(caption="means with 95% intervals, clustered by scenario", caption_justify="left")
     table.add_column("")
@@ -42,14 +42,24 @@ def run_summary(summary: Mapping[str, Any]) -> RenderableType:
             plain(name), *(estimate(s["scores"][name]) if name in s["scores"] else "" for s in seats.values())
         )
     table.add_row("episodes scored", *(f"{seat['reward']['n']:,}" for seat in seats.values()))
-    for name in dict.fromkeys(name for seat in seats.values() for name, count in seat["turns"].items() if count):
-        table.add_row(name.replace("_", " "), *(f"{seat['turns'][name]:,}" for seat in seats.values()))
+    is_game = any("points" in seat["scores"] for seat in seats.values())
+    for name in dict.fromkeys(name for seat in seats.values() for name in seat["turns"]):
+        if any(seat["turns"][name] for seat in seats.values()) or (name == "moves" and is_game):
+            table.add_row(name.replace("_", " "), *(f"{seat['turns'][name]:,}" for seat in seats.values()))
     episodes = {name: summary[name] for name in ("complete", "failed", "pending")}
     lines = [
         f"Episodes: {counts(episodes)}"
-        + (f"; {summary['unscored']:,} without a reward" if summary["unscored"] else ""),
+        + (f"; {summary['unscored']:,} without a reward" if summary["unscored"] else "")
+        + (f"; {reused:,} reused from the folder, not played again" if reused else ""),
         f"Endings: {counts(summary['stop_reasons'])}",
         *(f"{name.replace('_', ' ').capitalize()}: {estimate(entry)}" for name, entry in summary["metrics"].items()),
         *([f"Usage: {usage(summary['usage'])}"] if summary["usage"]["calls"] else []),
+        *(
+            f"Commonest error of {agent}: {count:,} x {error}"
+            for agent, seat in seats.items()
+            for error, count in list(seat["turn_errors"].items())[:1]
+        ),
     ]
+    if summary["unscored"] and not summary["settings"].get("judge"):
+        lines.append("An open scenario is scored by a judge. Run: sotopia-env judge DIR --judge MODEL --out NEW")
     return Group(*([table] if seats else []), *map(plain, lines), *errors(summary))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import digest
+from sotopia_env.inputs.neighbours import neighbours, refresh
 from sotopia_env.inputs.paths import expanded
 
 if TYPE_CHECKING:
@@ -52,16 +53,22 @@ def load_python(reference: str) -> Any:
 
 def _run_file(path: Path) -> ModuleType:
     # Named by its content, so that an edited file is run afresh; compiled here, so that no stale .pyc is used.
-    source = path.read_bytes()
-    name = USER_MODULE + digest(str(path), source)
+    source, imported, folder = path.read_bytes(), neighbours(path), str(path.parent)
+    name = USER_MODULE + digest(str(path), source, *(each.content for each in imported.values()))
+    refresh(imported)
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # as for a script, its neighbours can be imported
+        if folder not in sys.path:
+            sys.path.append(folder)  # for what it imports later
+        if imported:
+            sys.path.insert(0, folder)  # as for a script, its own neighbours come first while it runs
         try:
             exec(compile(source, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
+        finally:
+            if imported:
+                sys.path.remove(folder)
     return sys.modules[name]

@@ -4,7 +4,7 @@ import asyncio
 import dataclasses
 import statistics
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sotopia_env.core.episode import Episode
@@ -28,7 +28,12 @@ class Judge:
     """`models` are model strings. `dimensions` are as for `--dimensions`, or a list of names and `Dimension`s."""
 
     def __init__(self, models: str | Sequence[str], dimensions: DimensionsLike = None, samples: int = 1) -> None:
-        self.specs = (models,) if isinstance(models, str) else tuple(models)
+        if callable(models):
+            raise InputError(
+                "a judge is a model string, not a function. To score by your own code, read the episodes with "
+                "sotopia_env.read_episodes, or write a Game."
+            )
+        self.specs = (models,) if isinstance(models, str) or not isinstance(models, Iterable) else tuple(models)
         if not self.specs or not all(isinstance(spec, str) for spec in self.specs):
             raise InputError(f"a judge is named by a model string or a list of them, not {models!r:.100}.")
         if type(samples) is not int or samples < 1:

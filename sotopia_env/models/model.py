@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,8 @@ KEY_NAMES = ("key", "api_key", "apikey", "token")
 _INCIDENTAL = ("key_env", "input_price", "output_price", "device", "batch", "cache_mb")
 _DECIDING = ("think", "thought", "votes")
 _CHECKPOINT_FILES = (".safetensors", ".json", ".jinja", ".model", ".txt")
+# A provider's own names may hold an @ too, as in vertex_ai/claude@20240620 and cloudflare/@cf/meta/llama.
+_BARE_ADDRESS = re.compile(r"[^/]@((localhost|[\w-]+(\.[\w-]+){2,}|[^/@]+:\d+)(/|$)|[^/@]+/(.*/)?v1/?$)")
 
 
 @dataclass(frozen=True)
@@ -138,12 +141,26 @@ def _checked_name(name: str) -> str:
         _check_url(url)
         if not model:
             raise InputError(f"{name}: the model's name is missing. Write NAME@{url}.")
+    elif re.search(r"\.py(:\w+)?$", name) and "://" not in name:
+        raise InputError(f"{name} is a Python file. Write py:{name if ':' in name else f'{name}:FUNCTION'}.")
+    elif _is_meant_as_folder(name):
+        raise InputError(f"{name} is a folder. For the model in it, write hf:{name}.")
+    elif "://" not in name and _BARE_ADDRESS.search(name):
+        raise InputError("the server's address is not whole. Add http://, as in qwen@http://127.0.0.1:8000/v1.")
     elif "://" in name or "@" in name.partition("/")[0]:
         raise InputError("a server is named with its model and a whole address, as in qwen@http://127.0.0.1:8000/v1.")
     elif "/" not in name or ":" in name.partition("/")[0]:
         known = [*presets(), "human", *(f"scripted:{s}" for s in ("conceder", "hardliner", "reciprocator", "random"))]
         raise InputError(f"{unknown('agent or model', name, known)} {NAMING}")
     return name
+
+
+def _is_meant_as_folder(name: str) -> bool:
+    """A provider's model may share its name with a folder of results, so there the folder must hold a model."""
+    folder = expanded(name)
+    if not (name and exists(folder) and folder.is_dir()):
+        return False
+    return not re.match(r"\w[\w-]*/.", name) or any(folder.glob("*config.json"))
 
 
 def _name_and_url(name: str) -> tuple[str, str]:

@@ -1,11 +1,34 @@
 """How work is carried out. None of this changes a result, so a run may be resumed under other options."""
 
 import math
+import sys
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar
 
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, unknown
+
+T = TypeVar("T")
 
 
+def _naming_slips(cls: type[T]) -> type[T]:
+    """Functions pass on their spare keywords, so an unknown one may be a slip for one of the caller's own."""
+    kind: Any = cls
+    build, fields = kind.__init__, kind.__dataclass_fields__
+
+    @wraps(build)
+    def checked(self: T, **given: Any) -> None:
+        for name in sorted(given.keys() - fields.keys()):
+            caller = sys._getframe(1).f_code
+            own = caller.co_varnames[: caller.co_argcount + caller.co_kwonlyargcount]
+            raise InputError(f"{caller.co_name}: {unknown('keyword', name, (*own, *fields))}")
+        build(self, **given)
+
+    kind.__init__ = checked
+    return cls
+
+
+@_naming_slips
 @dataclass(frozen=True, kw_only=True)
 class Options:
     concurrency: int = 16

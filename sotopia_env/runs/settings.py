@@ -2,14 +2,17 @@
 
 import json
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Any
 
+from sotopia_env.agents.prompt import PROMPTS
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.store import Store
 
 _PACKAGES = ("sotopia-env", "pettingzoo", "litellm", "torch", "transformers", "llguidance", "ray")
+_HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{24,}\b")
 
 
 def claim(store: Store, settings: Mapping[str, Any]) -> None:
@@ -38,11 +41,24 @@ def record_versions(store: Store) -> None:
 
 
 def differences(stored: Any, wanted: Any, place: str = "") -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(wanted, dict):
+    if isinstance(stored, dict) and isinstance(wanted, dict) and not (_style(stored) and _style(wanted)):
         for key in stored | wanted:
             yield from differences(stored.get(key), wanted.get(key), f"{place}.{key}" if place else key)
     elif isinstance(stored, list) and isinstance(wanted, list) and len(stored) == len(wanted):
         for index, pair in enumerate(zip(stored, wanted, strict=True)):
             yield from differences(*pair, f"{place}[{index}]")
     elif stored != wanted:
-        yield f"{place} was {stored!r:.120} and is now {wanted!r:.120}"
+        if all(isinstance(each, str) and each.count(" ") > 10 for each in (stored, wanted)):
+            yield f"{place} is worded differently"
+        else:
+            yield f"{place} was {_shown(stored)} and is now {_shown(wanted)}"
+
+
+def _style(value: object) -> str | None:
+    """A run records a prompt's texts, which a user knows by their name."""
+    return next((style for style, texts in PROMPTS.items() if texts == value), None)
+
+
+def _shown(value: object) -> str:
+    text = _HASH.sub(r"\1", repr(_style(value) or value))
+    return text if len(text) <= 120 else f"{text[:120]}..."

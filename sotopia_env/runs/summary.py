@@ -7,7 +7,8 @@ from typing import Any
 
 from sotopia_env.core.action import INVALID, PASS
 from sotopia_env.core.episode import COMPLETE
-from sotopia_env.runs.records import EPISODE
+from sotopia_env.core.errors import InputError
+from sotopia_env.runs.records import EPISODE, Folder
 from sotopia_env.runs.store import Store
 from sotopia_env.stats.means import ClusteredMean
 
@@ -21,6 +22,8 @@ class Seat:
     reward: ClusteredMean = field(default_factory=ClusteredMean)
     scores: defaultdict[str, ClusteredMean] = field(default_factory=lambda: defaultdict(ClusteredMean))
     turns: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_TURN_COUNTS, 0))
+    errors: Counter[str] = field(default_factory=Counter)
+    """Why moves were illegal, and turns invalid."""
 
     def count(self, turn: dict[str, Any]) -> None:
         turns = self.turns
@@ -29,6 +32,7 @@ class Seat:
             turns["moves"] += 1
         elif "error" in turn:
             turns["invalid_turns" if turn["type"] == INVALID else "illegal_moves"] += 1
+            self.errors[turn["error"]] += 1
         elif turn["type"] == PASS:
             turns["passes"] += 1
         if "info" in turn:
@@ -41,6 +45,7 @@ class Seat:
             "reward": self.reward.estimate(),
             "scores": {name: mean.estimate() for name, mean in self.scores.items()},
             "turns": self.turns,
+            "turn_errors": dict(self.errors.most_common(_MOST_ERRORS)),
         }
 
 
@@ -54,6 +59,15 @@ def count_errors(errors: Iterable[str | None]) -> dict[str, int]:
 
 def _tally(counts: Counter[str], error: str) -> None:
     counts[error if error in counts or len(counts) < _MOST_ERRORS else "other errors"] += 1
+
+
+def count_finished(folder: Folder) -> int:
+    """How many episodes a command would find done in this folder, and not play again."""
+    try:
+        with Store(folder) as store:
+            return sum(not body["episode"]["error"] for body in store.results(EPISODE))
+    except InputError:  # there is no run yet, or the command itself will say what is wrong
+        return 0
 
 
 def summarize(store: Store, stopped: str | None = None, only: Callable[[Any], bool] | None = None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ FORMAT = 1
 CHARACTER_KEYS = tuple(each.name for each in dataclasses.fields(Character))
 SCENARIO_KEYS = tuple(each.name for each in dataclasses.fields(Scenario) if each.name != "game")
 _FILE_KEYS = ("cast", "scenarios")
+_FOR_CHARACTERS = ("agents", "players", "parties", "participants", "people", "roles")
 
 Cast = Mapping[str, Mapping[str, str]]
 """Characters' fields, by their casefolded names."""
@@ -104,6 +105,9 @@ def _character(node: Node, cast: Cast) -> Character:
 
 
 def _scenario(node: Node, cast: Cast) -> Scenario:
+    for key in node.value if isinstance(node.value, dict) else ():
+        if spelling(key) in _FOR_CHARACTERS:
+            raise node.child(key).error(f"unknown key {key!r}. Did you mean 'characters'?")
     fields = node.fields((*SCENARIO_KEYS, "format"), required=("id", "setting", "characters"))
     values: dict[str, Any] = {key: fields[key].text() for key in ("id", "setting")}
     values |= {

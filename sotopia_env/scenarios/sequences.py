@@ -15,6 +15,7 @@ from sotopia_env.core.scenario import AGENTS, SPLITS, Scenario
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.games import catalog
 from sotopia_env.inputs.locate import USER_MODULE
+from sotopia_env.inputs.neighbours import imports_identity
 
 LISTED_SEEDS = 1_000
 
@@ -101,6 +102,8 @@ class Generated(Scenarios):
         file = getattr(sys.modules.get(self.game.__module__), "__file__", None)
         if file and catalog.reference(self.game).startswith("py:"):
             identity["content"] = digest(Path(file).read_bytes())
+        if file and self.game.__module__.startswith(USER_MODULE):
+            identity |= imports_identity(Path(file))
         return identity
 
     def __reduce__(self) -> tuple[Any, ...]:

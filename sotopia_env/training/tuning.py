@@ -20,6 +20,7 @@ from sotopia_env.agents.thinking import Think
 from sotopia_env.core.errors import InputError, require, unknown
 from sotopia_env.inputs.spec import split_spec
 from sotopia_env.models.model import build_model
+from sotopia_env.models.presets import expand, prefix_of, preset_file
 from sotopia_env.runs.records import Folder
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
@@ -100,8 +101,13 @@ class Base:
 
     @classmethod
     def of(cls, model: Folder) -> "Base":
-        """Reads `NAME`, `FOLDER` or `hf:NAME_OR_FOLDER?revision=R&prompt=compact`."""
+        """Reads `NAME`, `FOLDER`, `hf:NAME_OR_FOLDER?revision=R&prompt=compact`, or a preset of an `hf:` model."""
         name, settings = split_spec(model) if isinstance(model, str) else (os.fspath(model), {})
+        if isinstance(model, str) and preset_file(name) and not Path(name).is_dir():
+            agent, preset = expand(name)
+            if prefix_of(agent) != "hf":
+                raise InputError(f"cannot train the preset {name!r}, whose agent is no hf: model. Give one that is.")
+            name, settings = agent[3:], {key: preset[key] for key in preset.keys() & {"revision", "prompt"}} | settings
         name = name.removeprefix("hf:")
         for key in settings.keys() - {"revision", "prompt", "label"}:
             raise InputError(f"{name}: {key} means nothing to a trainer. Only revision and prompt do.")

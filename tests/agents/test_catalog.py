@@ -6,11 +6,11 @@ from functools import partial
 import gymnasium
 import pytest
 
-from sotopia_env import InputError, policy
+from sotopia_env import InputError, policy, run
 from sotopia_env.agents.catalog import load_agent, seat_agents
 from sotopia_env.core.observation import observe
 from sotopia_env.inputs.locate import content
-from tests.samples import party, played
+from tests.samples import GAMES, party, played
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,13 @@ from tests.samples import party, played
         ("hf:x?temperature=-1", "0 or more"),
         ("hf:x?prompt=tiny", "full, compact"),
         ("hf:x?temperature", r"key=value"),
-        ("m@127.0.0.1:8000/v1", "whole address"),
+        ("m@127.0.0.1:8000/v1", "Add http://"),
+        ("org/m@127.0.0.1:8000/v1", "Add http://"),
+        ("org/m@localhost", "Add http://"),
+        ("org/m@models.invalid/api/v1", "Add http://"),
+        ("http://127.0.0.1:8000/v1", "whole address"),
+        ("pol.py:act", "Write py:pol.py:act"),
+        ("mine/pol.py", "Write py:mine/pol.py:FUNCTION"),
         ("m@http://", "not a server's address"),
         ("m@http://127.0.0.1:1/v1?dtype=int8", "hf: models alone"),
         ("m@http://127.0.0.1:1/v1?base_url=http://127.0.0.1:2/v1", "provider/model alone"),
@@ -141,3 +147,22 @@ def test_a_partner_from_a_file_unpickles_in_another_process():
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).step('Well?')[0])"
     there = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(env), capture_output=True, check=True)
     assert there.stdout.decode().strip() == str(env.step("Well?")[0])
+
+
+def test_a_checkpoint_without_its_prefix_is_not_taken_for_a_provider(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("runs/sft", "openai/gpt-4o"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "runs/sft/adapter_config.json").touch()
+    for folder in ("runs", "runs/sft", str(tmp_path)):
+        with pytest.raises(InputError, match=f"write hf:{folder}"):
+            load_agent(folder)
+    for name in ("openai/gpt-4o", "vertex_ai/claude-3-5-sonnet@20240620", "cloudflare/@cf/meta/llama"):
+        assert load_agent(name).models[0].name == name
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_template_makes_legal_moves_in_every_game(game, tmp_path):
+    agents = [f"py:{content('agents')}/my_policy.py:act", "scripted:conceder"]
+    turns = run(game, agents, tmp_path, episodes=2)["agents"]["agent_0"]["turns"]
+    assert turns["moves"] > 0 == turns["illegal_moves"]

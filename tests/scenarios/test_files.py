@@ -111,6 +111,7 @@ def test_a_large_image_is_refused(tmp_path, load):
     ("text", "message"),
     [
         (SMALLEST.replace("secret", "secert"), ":5: unknown key 'secert'. Did you mean 'secret'"),
+        (SMALLEST.replace("characters", "agents"), ":4: unknown key 'agents'. Did you mean 'characters'"),
         (SMALLEST.replace("setting", "settings"), ":2: unknown key 'settings'. Did you mean 'setting'"),
         (SMALLEST.replace("more weeks.", "weeks, or three."), ":6: unknown key 'or three.'.*comma in quotes"),
         (SMALLEST.replace("friend", "freind"), ":3: unknown relationship 'freind'. Did you mean 'friend'"),
