@@ -23,7 +23,8 @@ def split_reasoning(text: str) -> tuple[str, str]:
     thinking = False
     for slash, piece in zip(pieces[1::2], pieces[2::2], strict=True):
         if slash and not thinking:
-            said, thought = [], thought + said
+            thought += said
+            said = []
         thinking = not slash
         (thought if thinking else said).append(piece)
     return "".join(said).strip(), "\n".join(filter(None, map(str.strip, thought)))
