@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # The library owns every default, so an option that is not given is None, and is not passed on.
 choosing = options.all_of(
     click.option("--only", multiple=True, metavar="AGENT", help="Only this seat's turns, such as agent_0."),
-    click.option("--label", multiple=True, help="Only the turns of the player with this label."),
+    click.option("--label", multiple=True, help="Only this player's turns, even if a tournament dropped it."),
     click.option("--prompt", metavar="STYLE", help="full or compact, for turns that no model played."),
     click.option("--min-reward", type=float, help="Only turns of agents who ended with at least this."),
     click.option("--min-credit", type=float, help="Only turns with at least this credit."),
@@ -147,7 +147,9 @@ def _draw(summary: Mapping[str, Any]) -> RenderableType:
     table.add_column(style="bold")
     table.add_column(overflow="fold")
     for name, value in summary.items():
-        if name != "table":
+        if name == "rows_by_label":  # a label is shown as it must be typed
+            table.add_row("rows by label", plain(", ".join(f"{who}: {n:,}" for who, n in value.items()) or "none"))
+        elif name != "table":
             table.add_row(name.replace("_", " "), plain(_words(value)))
     return Group(table, "", draw_table(summary["table"])) if "table" in summary else table
 

@@ -27,7 +27,8 @@ def credited(episode: Episode) -> RenderableType:
         cells: list[RenderableType] = [speaker(episode.scenario, turn["agent"]), words(episode.scenario, turn)]
         if position in earned:
             value, error = earned[position]
-            cells += [_bar(value, longest), f"{value:+z.2f}" + ("" if error is None else f" ±{Z95 * error:.2f}")]
+            reach = "(no interval)" if error is None else f"±{Z95 * error:.2f}"
+            cells += [_bar(value, longest), f"{value:+z.2f} {reach}"]
         table.add_row(*cells)
     totals = [Text.assemble(speaker(episode.scenario, agent), _total(credit)) for agent, credit in credits.items()]
     title = f"Episode {episode.id}: {episode.scenario.id}" if episode.id else "Credit for each utterance"
@@ -53,6 +54,9 @@ def _total(credit: Mapping[str, Any] | None) -> str:
 
 def credit_summary(summary: Mapping[str, Any]) -> RenderableType:
     lines = ["Credited {utterances:,} utterances in {credited:,} of {episodes:,} complete episodes.".format(**summary)]
+    lines += _left_out(summary)
+    if summary["replaced"]:
+        lines.append(f"This replaces the earlier credit in exports, reports and training sets: {summary['replaced']}.")
     if summary["agents_without_credit"]:
         lines.append(f"No credit for {summary['agents_without_credit']:,} agents, for want of a score or of rollouts.")
     if summary["rollouts"]:
@@ -65,9 +69,14 @@ def credit_summary(summary: Mapping[str, Any]) -> RenderableType:
 
 
 def forecast(summary: Mapping[str, Any]) -> RenderableType:
-    return plain(
+    expected = (
         f"{summary['episodes']:,} episodes need {summary['rollouts']:,} new rollouts "
         f"({summary['stored_rollouts']:,} more are stored).\n"
         f"Expect about {usage(summary)}.\n"
         f"If every rollout ran to the turn limit, it would be {summary['most_calls']:,} calls. Nothing was spent."
     )
+    return Group(*map(plain, (expected, *_left_out(summary))))
+
+
+def _left_out(summary: Mapping[str, Any]) -> list[str]:
+    return [f"Left out: {count:,} episodes with a {cause}." for cause, count in summary["left_out"].items()]

@@ -7,7 +7,7 @@ from typing import Any
 from sotopia_env.cards.parts import played_settings
 from sotopia_env.display.markup import spoken
 from sotopia_env.report.blocks import Block, Cell, Code, Fact, Figure, Heading, Noted, Pairs, Prose, Section, Table
-from sotopia_env.runs.records import run_settings
+from sotopia_env.runs.records import run_settings, shown_credit
 from sotopia_env.runs.store import Store
 from sotopia_env.savoir.attribution import RATING, ROLLOUT
 
@@ -51,12 +51,12 @@ def usage_section(store: Store) -> Section:
 
 
 def setup_section(store: Store, settings: Mapping[str, Any]) -> Section:
-    versions, credit = store.note("versions") or [], store.note("credit")
+    versions, credit = store.note("versions") or [], [store.note(kind) for kind in shown_credit(store)]
     exact: dict[str, Any] = {"settings": settings, "versions": versions}
     blocks: list[Block] = [Pairs([*_pairs(settings), *(("Versions", _brief(each, " ")) for each in versions)])]
     if credit:
-        exact["credit"] = store.note(credit)
-        blocks += [Heading("Credit"), Pairs(list(_pairs(exact["credit"])))]
+        exact |= {"credit": credit[-1]} | ({"earlier_credit": credit[:-1]} if credit[:-1] else {})
+        blocks += [Heading("Credit"), *(Pairs(list(_pairs(each))) for each in credit)]
     text = json.dumps(exact, indent=2, ensure_ascii=False)
     return Section("Set-up", [*blocks, Code("The exact settings, with prompts and hashes", text)])
 

@@ -1,7 +1,7 @@
 """Episodes in a store: writing them with their scenarios, and reading them back."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sotopia_env.core.episode import Episode
@@ -14,6 +14,8 @@ from sotopia_env.scenarios.stored import dump_scenario, load_stored
 EPISODE = "episode"
 ROSTER, SCHEDULE = "roster", "schedule"
 """A tournament's notes: each label's `spec` and `identity`, and what the latest command set out to play."""
+DROPPED = "dropped player"
+"""A cause in `left_out`."""
 Folder = str | os.PathLike[str]
 _READ_BY = {
     "audit": "Repeat its `sotopia-env audit` command to see its figures again. No stored rating is paid for twice.",
@@ -73,6 +75,25 @@ def first_settings(store: Store) -> dict[str, Any]:
     return settings
 
 
+def dropped_players(store: Store) -> set[str]:
+    """The labels that a tournament once had, and that its latest command did not name."""
+    if (schedule := store.note(SCHEDULE)) is None:
+        return set()
+    return set(store.note(ROSTER)) - {*schedule["entrants"], *schedule["partners"]}
+
+
+def shown_credit(store: Store) -> list[str]:
+    """The kinds of result that exports show: the latest `credit` command's last, after earlier ones that it joined."""
+    kind = store.note("credit")
+    return [*(store.note(f"before {kind}") or ()), kind] if kind else []
+
+
+def show_credit(store: Store, kinds: Sequence[str]) -> None:
+    *earlier, latest = kinds
+    store.put_note(f"before {latest}", earlier)
+    store.put_note("credit", latest)
+
+
 def read_episodes(folder: Folder) -> Iterator[Episode]:
     """A run's episodes, in order, each with its whole scenario."""
     with Store(folder) as store:
@@ -87,12 +108,16 @@ def export(folder: Folder) -> Iterator[dict[str, Any]]:
 
 
 def _with_credit(store: Store) -> Iterator[dict[str, Any]]:
-    """The stored episodes, each with its credit from the latest `credit` command, if that reached it."""
-    kind = store.note("credit")
+    """The stored episodes, each with the credit that has reached it."""
+    kinds = shown_credit(store)
     for body in store.results(EPISODE):
-        found = kind and store.result(Job(kind, body["episode"]["id"]))[0]
-        if found and found.body["scores"] == body["episode"]["scores"]:  # not if it was scored since
-            body["episode"]["credit"] = found.body["credit"]
+        episode, credit = body["episode"], dict[str, Any]()
+        for kind in kinds:
+            found, _ = store.result(Job(kind, episode["id"]))
+            if found and found.body["scores"] == episode["scores"]:  # not if it was scored since
+                credit |= found.body["credit"]
+        if credit:
+            episode["credit"] = {agent: credit[agent] for agent in episode["agents"] if agent in credit}
         yield body
 
 

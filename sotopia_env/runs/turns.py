@@ -17,7 +17,7 @@ from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import AGENTS, Scenario
 from sotopia_env.core.state import State
 from sotopia_env.models.types import Message
-from sotopia_env.runs.records import ROSTER, Folder, run_settings, stored_episodes
+from sotopia_env.runs.records import DROPPED, ROSTER, Folder, dropped_players, run_settings, stored_episodes
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
 
@@ -77,11 +77,14 @@ def played_turns(
     allow_test: bool = False,
     left_out: Counter[str] | None = None,
 ) -> Iterator[Played]:
-    """The turns of the seats in `only` whose player has a label in `label`. `left_out` counts the rest, by cause."""
+    """The turns of the seats in `only` whose player has a label in `label`. `left_out` counts the rest, by cause.
+
+    A player that was dropped from a tournament is left out, unless `label` names it.
+    """
     left_out = Counter() if left_out is None else left_out
-    seats, labels, kept = _listed(only), _listed(label), 0
+    seats, labels, kept = as_names(only), as_names(label), 0
     players: set[tuple[str, str]] = set()
-    for episode, texts in _episodes(runs):
+    for episode, texts, dropped in _episodes(runs):
         players.update(episode.agents.items())
         if is_held_out(episode.scenario) and not allow_test:
             left_out[TEST_SPLIT] += len(episode.turns)
@@ -96,6 +99,8 @@ def played_turns(
                 agent, player = AGENTS[seat], episode.agents.get(AGENTS[seat], "")
                 if (seats and agent not in seats) or (labels and player not in labels):
                     left_out["another agent"] += 1
+                elif player in dropped and not labels:
+                    left_out[DROPPED] += 1
                 else:
                     seen = texts.get((agent, player), texts.get((None, player)))
                     yield Played(episode, state, seat, observe(state, seat), position, seen)
@@ -134,12 +139,13 @@ def folders_of(runs: Runs) -> list[Folder]:
     return folders
 
 
-def _episodes(runs: Runs) -> Iterator[tuple[Episode, dict[tuple[str | None, str], Any]]]:
+def _episodes(runs: Runs) -> Iterator[tuple[Episode, dict[tuple[str | None, str], Any], set[str]]]:
     for folder in folders_of(runs):
         with Store(folder) as store:
             texts = dict(_recorded_texts([run_settings(store), *(store.note(ROSTER) or {}).values()]))
+            dropped = dropped_players(store)
             for episode in stored_episodes(store):
-                yield episode, texts
+                yield episode, texts, dropped
 
 
 def _recorded_texts(settings: Any, key: object = None) -> Iterator[tuple[tuple[str | None, str], Any]]:
@@ -152,5 +158,5 @@ def _recorded_texts(settings: Any, key: object = None) -> Iterator[tuple[tuple[s
             yield from _recorded_texts(value, name)
 
 
-def _listed(names: Names) -> tuple[str, ...]:
+def as_names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())

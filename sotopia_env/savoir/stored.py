@@ -1,10 +1,10 @@
 """Credit for a stored run. Its rollouts are jobs of the runner, so they are batched, resumed and spread like any."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sotopia_env.agents.catalog import Seating, load_agent, seat_agents
+from sotopia_env.agents.catalog import AgentLike, Seating, load_agent, seat_agents
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, unknown
@@ -14,12 +14,22 @@ from sotopia_env.judges.dimensions import Dimension
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.model import load_model
 from sotopia_env.runs.options import Options
-from sotopia_env.runs.records import ROSTER, Folder, first_settings, run_settings, stored_episodes
+from sotopia_env.runs.records import (
+    ROSTER,
+    Folder,
+    first_settings,
+    run_settings,
+    show_credit,
+    shown_credit,
+    stored_episodes,
+)
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import differences, record_versions
 from sotopia_env.runs.store import Job, Result, Store
 from sotopia_env.runs.summary import count_errors
+from sotopia_env.runs.turns import Names, as_names
 from sotopia_env.savoir.attribution import RATING, ROLLOUT, Attribution, Crediting, check_budget
+from sotopia_env.savoir.choice import Choice, unlike
 from sotopia_env.savoir.coalitions import KEEP_REPLIES
 from sotopia_env.savoir.forecast import forecast
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS, Method
@@ -39,28 +49,34 @@ def credit(
     agents: Seating | None = None,
     judge: JudgeLike = None,
     rater: str | None = None,
-    only: str | Sequence[str] | None = None,
+    only: Names = None,
+    label: Names = None,
+    episodes: int | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Add credit to a run's episodes, and return a summary. The same call resumes; exports show the latest call's.
+    """Add credit to a run's episodes, and return a summary. The same call resumes.
 
-    `agents` and `judge` play and score the rollouts, and are by default the run's own. `only` names the agents
-    to credit. With `dry_run`, nothing is spent, and the summary is a forecast.
+    `agents` and `judge` play and score the rollouts, and are by default the run's own. For a tournament, `agents` may
+    map some labels to policies. `only` names the seats to credit, `label` the players, and `episodes` how many of
+    their first episodes. Calls that differ only in those three add up, and any other replaces the earlier credit.
+    With `dry_run`, nothing is spent, and the summary is a forecast.
     """
     seed = as_seed(seed)
-    how, only = Options(**options), [only] if isinstance(only, str) else sorted(only or ())
+    how = Options(**options)
     chosen = Method(method, replay, budget, read_weights(weights), seed, target_error)
     with Store(folder, write=not dry_run) as store:
-        seats, has_open, total = _survey(store, chosen, only)
-        crediting = _crediting(store, chosen, seats, has_open, agents, judge, rater)
+        choice = Choice(store, sorted(as_names(only)), sorted(as_names(label)), episodes)
+        ids = _survey(choice, chosen)
+        crediting = _crediting(choice, chosen, agents, judge, rater)
         if dry_run:
-            return forecast(store, crediting, _complete(store, only))
-        crediting.weights(next(_complete(store, only))[0])  # wrong ones are refused before anything changes
-        settings = crediting.identity() | {"only": only or None}
+            return forecast(store, crediting, choice) | {"left_out": choice.left_out()}
+        crediting.weights(next(iter(choice))[0])  # wrong ones are refused before anything changes
+        settings = crediting.identity() | choice.identity()
         kind = f"credit {digest(settings)}"
         store.put_note(kind, settings)
         record_versions(store)
+        earlier = {each: unlike(store.note(each), store.note(kind)) for each in shown_credit(store) if each != kind}
 
         async def main(runner: Runner) -> None:
             async def attribute(item: tuple[Episode, list[str]]) -> None:
@@ -73,14 +89,16 @@ def credit(
                     body |= {"rollouts": attribution.rollouts, "errors": Counter(attribution.errors)}
                     store.put_result(job, Result(body, next(iter(attribution.errors), None)))
                 if not runner.finished:  # only now, so that a command that fails outright hides no earlier credit
-                    store.put_note("credit", kind)
+                    show_credit(store, [*(each for each, change in earlier.items() if not change), kind])
 
             # A few episodes at a time fill every slot with rollouts, and those of one episode share its prefixes.
             width = max(2, how.concurrency // 8) if chosen.name not in BY_RULE else None
-            await runner.each(_complete(store, only), attribute, width)
+            await runner.each(choice, attribute, width)
 
         models = [*crediting.rollouts.models, *([crediting.rater.model] if crediting.rater else [])]
-        return _summary(store, kind, total, drive(store, how, main, total=total, unit="episodes", models=models))
+        stopped = drive(store, how, main, total=len(ids), unit="episodes", models=models)
+        replaced = next(filter(None, earlier.values()), None) if store.note("credit") == kind else None
+        return _summary(store, kind, ids, stopped) | {"left_out": choice.left_out(), "replaced": replaced}
 
 
 def _is_final(known: Result, episode: Episode) -> bool:
@@ -88,50 +106,37 @@ def _is_final(known: Result, episode: Episode) -> bool:
     return not known.error and None not in known.body["credit"].values() and known.body["scores"] == episode.scores
 
 
-def _complete(store: Store, only: Sequence[str] | None) -> Iterator[tuple[Episode, list[str]]]:
-    """Each episode that was played to its end, with the agents to credit."""
-    for episode in stored_episodes(store):
-        credited = [agent for agent in episode.scenario.agents if not only or agent in only]
-        if episode.status == COMPLETE and credited:
-            yield episode, credited
-
-
-def _survey(store: Store, method: Method, only: Sequence[str] | None) -> tuple[Sequence[str], bool, int]:
-    """The seats of the largest episode, whether any is open, and how many there are. Checks the budget on the way."""
-    run_settings(store)
-    size, has_open, total = 0, False, 0
-    for episode, credited in _complete(store, None):
-        check_budget(episode, [agent for agent in credited if not only or agent in only], method)
-        size, has_open = max(size, len(credited)), has_open or episode.scenario.game is None
-        total += not only or any(agent in only for agent in credited)
-    if not size:
-        raise InputError(f"{store.folder} holds no complete episode. Give a run of episodes, or finish this one.")
-    for agent in set(only or ()) - set(AGENTS[:size]):
-        raise InputError(unknown("agent", agent, AGENTS[:size]))
-    return AGENTS[:size], has_open, total
+def _survey(choice: Choice, method: Method) -> list[str]:
+    """The ids of the chosen episodes. Checks the choice and the budget on the way."""
+    choice.check()
+    ids = []
+    for episode, credited in choice:
+        check_budget(episode, credited, method)
+        ids.append(episode.id)
+    return ids
 
 
 def _crediting(
-    store: Store,
-    method: Method,
-    seats: Sequence[str],
-    has_open: bool,
-    agents: Seating | None,
-    judge: JudgeLike,
-    rater: str | None,
+    choice: Choice, method: Method, agents: Seating | None, judge: JudgeLike, rater: str | None
 ) -> Crediting:
+    store, size, has_open = choice.store, 0, False
+    # Seats are those of the whole run, so that every choice of its episodes shares the same rollouts.
+    for episode in stored_episodes(store):
+        if episode.status == COMPLETE:
+            size, has_open = max(size, len(episode.scenario.agents)), has_open or episode.scenario.game is None
     players: dict[str, Agent] = {}
-    by_label = method.name in WITH_ROLLOUTS and not agents and store.note(ROSTER) is not None
+    named = agents if isinstance(agents, Mapping) and not agents.keys() <= set(AGENTS) else {}
+    by_label = method.name in WITH_ROLLOUTS and store.note(ROSTER) is not None and bool(named or not agents)
     if by_label:
-        players = _entrants(store)
+        players = _entrants(store, {label for episode, _ in choice for label in episode.agents.values()}, named)
     elif method.name in WITH_ROLLOUTS:
-        players = seat_agents(agents, seats) if agents else _own_agents(store, seats)
+        players = seat_agents(agents, AGENTS[:size]) if agents else _own_agents(store, AGENTS[:size])
     scorer, given = None, as_judge(judge)
     if has_open or set(method.weights or ()) - {"points", REWARD}:
         scorer = given or _own_judge(store)
         if scorer is None and method.name not in BY_RULE:
             raise InputError(f"{store.folder} has no judge to score its rollouts. Name one with --judge.")
-        if scorer is None and not any(any(episode.scores.values()) for episode, _ in _complete(store, None)):
+        if scorer is None and not any(any(episode.scores.values()) for episode, _ in choice):
             raise InputError(f"no episode in {store.folder} has a score to share. Name a judge with --judge.")
     elif given:
         raise InputError("a game's payoff needs no judge. Leave --judge out, or weigh its dimensions with --weights.")
@@ -145,23 +150,32 @@ def _crediting(
 
 
 def _own_agents(store: Store, seats: Sequence[str]) -> dict[str, Agent]:
-    specs, settings = store.note("agents") or {}, first_settings(store)
-    return {seat: _again(store, seat, specs.get(seat), settings.get("agents", {}).get(seat, {})) for seat in seats}
+    specs, recorded = store.note("agents") or {}, first_settings(store).get("agents", {})
+    mend = "Name the rollouts' policy with --agent."
+    return {seat: _again(store, seat, specs.get(seat), recorded.get(seat, {}), mend) for seat in seats}
 
 
-def _entrants(store: Store) -> dict[str, Agent]:
-    """By label, the players of a tournament's complete episodes."""
+def _entrants(store: Store, labels: set[str], named: Mapping[str, AgentLike]) -> dict[str, Agent]:
+    """A tournament's players by label: as they are `named`, or else as they played."""
     roster = store.note(ROSTER)
-    played = {label for episode, _ in _complete(store, None) for label in episode.agents.values()}
-    return {label: _again(store, label, roster[label]["spec"], roster[label]["identity"]) for label in sorted(played)}
+    for label in named.keys() - roster.keys():
+        raise InputError(f"agents: {unknown('label', str(label), roster)}")
+
+    def player(label: str) -> Agent:
+        if label in named:
+            return load_agent(named[label])
+        mend = f"Name who plays every seat with --agent, or in Python this player alone: agents={{{label!r}: policy}}."
+        return _again(store, label, roster[label]["spec"], roster[label]["identity"], mend)
+
+    return {label: player(label) for label in sorted(labels)}
 
 
-def _again(store: Store, who: str, spec: str | None, recorded: dict[str, Any]) -> Agent:
+def _again(store: Store, who: str, spec: str | None, recorded: dict[str, Any], mend: str) -> Agent:
     if not spec or recorded.get("policy") == "human":
-        raise InputError(f"{store.folder} does not name a policy that can play {who} again. Name one with --agent.")
+        raise InputError(f"{store.folder} does not name a policy that can play {who} again. {mend}")
     agent = load_agent(spec)
     for change in differences(recorded, {"label": recorded.get("label"), **agent.identity()}):
-        raise InputError(f"{spec} has changed since the run: {change}. Name the rollouts' policy with --agent.")
+        raise InputError(f"{spec} has changed since the run: {change}. {mend}")
     return agent
 
 
@@ -175,10 +189,10 @@ def _own_judge(store: Store) -> Judge | None:
     return judge
 
 
-def _summary(store: Store, kind: str, total: int, stopped: str | None) -> dict[str, Any]:
+def _summary(store: Store, kind: str, ids: Sequence[str], stopped: str | None) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     errors: Counter[str] = Counter()
-    for body in store.results(kind):
+    for body, _ in filter(None, (store.result(Job(kind, id))[0] for id in ids)):
         found = [each for each in body["credit"].values() if each]
         counts.update(
             credited=1,
@@ -189,10 +203,10 @@ def _summary(store: Store, kind: str, total: int, stopped: str | None) -> dict[s
         errors.update(body["errors"])
     names = ("credited", "utterances", "agents_without_credit", "rollouts")
     return {
-        "episodes": total,
+        "episodes": len(ids),
         **{name: counts[name] for name in names},
         "failed_rollouts": sum(count for error, count in errors.items() if error.startswith("a rollout failed")),
-        "pending": total - counts["credited"],
+        "pending": len(ids) - counts["credited"],
         "stopped": stopped,
         "errors": count_errors(errors.elements()),
         "usage": store.usage(ROLLOUT, RATING),

@@ -12,7 +12,7 @@ from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.thinking import Think
 from sotopia_env.core.errors import InputError, check_format, require
 from sotopia_env.core.seeds import digest
-from sotopia_env.runs.records import Folder
+from sotopia_env.runs.records import DROPPED, Folder
 
 Row = dict[str, Any]
 
@@ -31,6 +31,7 @@ _MENDS = {
     "no credit": "Run `sotopia-env credit` on the runs first.",
     "unscored": "Score the runs with `sotopia-env judge`.",
     "no other reply to its chat": "For pairs, give several runs of one --seed, with different agents in a seat.",
+    DROPPED: "To use a player that was dropped from a tournament, name it with --label.",
     "too long": "Raise max_length.",
     "has an image": "Train a vision model, such as HuggingFaceTB/SmolVLM-256M-Instruct.",
 }
@@ -52,8 +53,15 @@ class TrainingSet:
     """How its replies think, and in how many characters at most."""
 
     def summary(self) -> dict[str, Any]:
-        rows = {"train": len(self.train), "validation": len(self.validation)}
-        return {"kind": self.kind, "rows": rows, "left_out": self.left_out, "prompt": self.prompt, "scale": self.scale}
+        players = Counter(str(row["player"]) for row in (*self.train, *self.validation) if row.get("player"))
+        return {
+            "kind": self.kind,
+            "rows": {"train": len(self.train), "validation": len(self.validation)},
+            "rows_by_label": dict(players.most_common()),
+            "left_out": self.left_out,
+            "prompt": self.prompt,
+            "scale": self.scale,
+        }
 
     def content(self) -> str:
         """A hash of what a trainer reads, so that adding credit to a run leaves its SFT rows the same."""

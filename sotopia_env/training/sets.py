@@ -2,8 +2,10 @@
 
 import json
 import math
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -76,7 +78,14 @@ def training_set(
         raise nothing_left(left_out)
     scale = _label(rows, by) | {"credit": method} if kind == "regression" else None
     style = Counter(row["style"] for row in rows).most_common(1)[0][0]
-    return TrainingSet(kind, *split_rows(rows, validation), style, dict(+left_out), scale)
+    train, held = split_rows(rows, validation)
+    if len(held) > 2 * validation * len(rows):
+        warnings.warn(
+            f"{len(held):,} of {len(rows):,} rows are held out, since scenarios are held out whole and there are only "
+            f"{len({row['scenario'] for row in rows}):,}. Play more of them, or give --validation 0.",
+            stacklevel=2,
+        )
+    return TrainingSet(kind, train, held, style, dict(+left_out), scale)
 
 
 def split_rows(rows: Sequence[Row], validation: float) -> tuple[list[Row], list[Row]]:
@@ -90,11 +99,16 @@ def split_rows(rows: Sequence[Row], validation: float) -> tuple[list[Row], list[
 def held_out(clusters: Sequence[str], share: float) -> set[str]:
     """The scenarios for validation. A hash decides, so that all sets of the same runs hold out the same ones.
 
-    Only where that would leave a side empty does one scenario change sides.
+    `clusters` has each row's. A scenario changes sides only where a side would be empty, or where a share under a half
+    would hold out most of the rows.
     """
-    draws = {cluster: derive("validation", cluster) / 2**53 for cluster in clusters}
-    count = sum(draw < share for draw in draws.values())
-    return set(sorted(draws, key=draws.__getitem__)[: min(max(count, share > 0), len(draws) - 1)])
+    sizes = Counter(clusters)
+    draws = {cluster: derive("validation", cluster) / 2**53 for cluster in sizes}
+    count = min(max(sum(draw < share for draw in draws.values()), share > 0), len(draws) - 1)
+    room = len(clusters) / 2 if share < 0.5 else len(clusters)
+    held = [cluster for cluster in sorted(draws, key=draws.__getitem__) if sizes[cluster] <= room][:count]
+    totals = accumulate(sizes[cluster] for cluster in held)
+    return {cluster for cluster, total in zip(held, totals, strict=True) if total <= room}
 
 
 def _rows(turns: Iterator[Played], prompt: Style, left_out: Counter[str], *, with_reply: bool) -> Iterator[Row]:
@@ -112,6 +126,7 @@ def _rows(turns: Iterator[Played], prompt: Style, left_out: Counter[str], *, wit
                 "scenario": cluster_of(episode.scenario),
                 "episode": episode.id,
                 "agent": agent,
+                "player": episode.agents.get(agent, ""),
                 "turn": each.position,
                 "style": style,
                 "reward": episode.rewards.get(agent),
@@ -155,5 +170,5 @@ def _pairs(rows: list[Row], by: str, margin: float, left_out: Counter[str]) -> I
             if gap < max(margin, 1e-9):
                 left_out["no better or worse reply"] += 2
             else:
-                shared = {key: better[key] for key in ("prompt", "scenario", "agent", "turn", "style")}
+                shared = {key: better[key] for key in ("prompt", "scenario", "agent", "player", "turn", "style")}
                 yield shared | {"chosen": better["completion"], "rejected": worse["completion"], "gap": gap}

@@ -218,3 +218,12 @@ def test_a_bare_file_keeps_its_style_and_a_set_that_lost_rows_is_refused(runs, t
     file.write_text(first.replace('"user"', '"User"'))
     with pytest.raises(InputError, match="system, user or assistant"):
         TrainingSet.load(file, "sft")
+
+
+def test_among_few_scenarios_validation_is_the_smaller_part(tmp_path):
+    for small, large in ("ab", "ba"):
+        assert held_out([small] * 20 + [large] * 25, 0.1) == {small}
+    assert all(len(held_out([f"{draw} {each}" for each in range(3)], 0.4)) == 1 for draw in range(30))
+    with pytest.warns(UserWarning, match="rows are held out.* only 2"):
+        data = training_set(play(tmp_path, "scripted:random", episodes=2), "sft")
+    assert 0 < len(data.validation) <= len(data.train)

@@ -1,0 +1,86 @@
+"""Which of a run's episodes and agents a `credit` command is for, and which earlier credit stays beside its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.scenario import AGENTS
+from sotopia_env.runs.records import DROPPED, EPISODE, dropped_players, run_settings, stored_episodes
+from sotopia_env.runs.settings import differences
+from sotopia_env.runs.store import Store
+
+
+@dataclass(frozen=True)
+class Choice:
+    store: Store
+    only: Sequence[str]
+    labels: Sequence[str]
+    most: int | None
+
+    def __iter__(self) -> Iterator[tuple[Episode, list[str]]]:
+        """Each chosen episode, with the agents to credit."""
+        dropped = self._dropped()
+        chosen = (
+            (episode, credited)
+            for episode in stored_episodes(self.store)
+            if episode.status == COMPLETE
+            and dropped.isdisjoint(episode.agents.values())
+            and (credited := self._credited(episode.agents))
+        )
+        return islice(chosen, self.most)
+
+    def check(self) -> None:
+        run_settings(self.store)
+        if self.most is not None and (type(self.most) is not int or self.most < 1):
+            raise InputError(f"episodes is {self.most!r}. Give a whole number from 1.")
+        first = next(iter(self), None)
+        if not (seated := {pair for lineup in self._lineups() for pair in lineup.items()}):
+            raise InputError(
+                f"{self.store.folder} holds no complete episode. Give a run of episodes, or finish this one."
+            )
+        seats, players = map(set, zip(*seated, strict=True))
+        for what, given, known in (("agent", self.only, seats), ("label", self.labels, players)):
+            for name in sorted(set(given) - known):
+                raise InputError(unknown(what, name, sorted(known)))
+        if first is None:
+            raise InputError(
+                f"no complete episode of {self.store.folder} is left to credit. Loosen --only and --label, "
+                "and name with --label any player that the tournament has dropped."
+            )
+
+    def left_out(self) -> dict[str, int]:
+        """How many episodes would be chosen, but for a dropped player."""
+        dropped = self._dropped()
+        lineups = filter(self._credited, self._lineups()) if dropped else ()
+        count = sum(not dropped.isdisjoint(lineup.values()) for lineup in lineups)
+        return {DROPPED: count} if count else {}
+
+    def identity(self) -> dict[str, Any]:
+        """The number of episodes is no part of it, so that a larger one goes on from a smaller."""
+        return {"only": self.only or None} | ({"label": self.labels} if self.labels else {})
+
+    def _credited(self, lineup: Mapping[str, str]) -> list[str]:
+        seats = [seat for seat in lineup if not self.only or seat in self.only]
+        return [seat for seat in seats if not self.labels or lineup[seat] in self.labels]
+
+    def _dropped(self) -> set[str]:
+        return dropped_players(self.store) - set(self.labels)
+
+    def _lineups(self) -> Iterator[Mapping[str, str]]:
+        episodes = (body["episode"] for body in self.store.results(EPISODE))
+        return (episode["agents"] for episode in episodes if episode["status"] == COMPLETE)
+
+
+def unlike(earlier: Mapping[str, Any], settings: Mapping[str, Any]) -> str | None:
+    """Why the credit of two commands cannot stand side by side, or None if they differ only in their choice."""
+    if earlier.get("once") != settings.get("once"):
+        return "a policy carries objects that cannot be compared"
+    sides = [{**each, "only": None, "label": None} for each in (earlier, settings)]
+    if not any(AGENTS[0] in side["agents"] for side in sides):  # by label, each has only the players that it needed
+        shared = earlier["agents"].keys() & settings["agents"].keys()
+        for side in sides:
+            side["agents"] = {label: side["agents"][label] for label in sorted(shared)}
+    return next(differences(*sides), None)
