@@ -12,7 +12,12 @@ from sotopia_env.cli import options
 @click.option("--agent", "agents", multiple=True, required=True, help="An entrant. Repeat it for each.")
 @click.option("--partner", "partners", multiple=True, help="Play a gauntlet against this agent. Repeat it for more.")
 @click.option("--self-play", is_flag=True, help="Each entrant plays only with itself.")
-@click.option("--episodes", default=20, type=options.COUNT, help="Of each pairing in each seat. More extends it.")
+@click.option(
+    "--episodes",
+    default=20,
+    type=options.COUNT,
+    help="Rounds, not the total: each is an episode for every pairing and seat. More extends it.",
+)
 @click.option("--early-stop", is_flag=True, help="Stop a pairing once the places that depend on it are decided.")
 @options.seed
 @options.out

@@ -21,6 +21,7 @@ def standings_summary(summary: Mapping[str, Any]) -> RenderableType:
     lines = [
         *_verdicts(summary["comparisons"], ranks),
         *(f"{each['agent']}: {counts(faults)}" for each in standings if any((faults := _faults(each)).values())),
+        f"Rounds (--episodes): {summary['rounds']:,}, each one scenario in every pairing and seat",
         f"Episodes: {counts(episodes)}",
         *([f"Usage: {usage(summary['usage'])}"] if summary["usage"]["calls"] else []),
     ]
@@ -46,7 +47,7 @@ def _standings(standings: Sequence[Mapping[str, Any]]) -> Table:
         "welfare": [_number(each["welfare"]["mean"], ".2f") for each in standings],
         "deals": [_number(each["deal_rate"]["mean"], ".0%") for each in standings],
         "mix": [_number(each["equilibrium"], ".0%") for each in standings],
-        "failed": [_number(each["failed"] or None, ",") for each in standings],
+        "failures\ncaused": [_number(each["caused_failures"] or None, ",") for each in standings],
     }
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     for name in columns:

@@ -39,7 +39,7 @@ def tournament_page(store: Store) -> Page:
     standings = summary["standings"]
     facts = [
         Fact("Entrants", len(standings)),
-        Fact("Rounds", summary["rounds"], "each in every seat"),
+        Fact("Rounds", summary["rounds"], "set by --episodes; each has every pairing and seat"),
         episode_count(summary),
         *provenance.spending(store),
     ]
@@ -102,7 +102,8 @@ def _standings(standings: Sequence[Standing]) -> Table:
     shown = {heading: cells for heading, cells in columns.items() if any(cells)}
     meanings = {
         "Rating": "Rating is the mean of an entrant's own payoffs.",
-        "Strength": "Strength is Bradley-Terry's, in log odds, from comparisons in the same seat.",
+        "Strength": "Strength is Bradley-Terry's, in log odds, from comparisons in the same seat. "
+        "On few scenarios it has no interval.",
         "Joint welfare": "Joint welfare is the sum of all payoffs at its tables.",
         "Equilibrium": "Equilibrium is its share of the equilibrium mix.",
     }
@@ -151,12 +152,12 @@ def _conduct(standings: Sequence[Standing]) -> Table:
     counts = [
         {
             "episodes": each["episodes"],
-            "failed": each["failed"],
-            "own_failures": each["caused_failures"],
+            "failures_caused": each["caused_failures"],
+            "failures_by_anyone": each["failed"],
             **each["turns"],
         }
         for each in standings
     ]
-    kinds = [kind for kind in counts[0] if kind == "failed" or any(each[kind] for each in counts)]
+    kinds = [kind for kind in counts[0] if kind == "failures_caused" or any(each[kind] for each in counts)]
     rows = [(each["agent"], *(count[kind] for kind in kinds)) for each, count in zip(standings, counts, strict=True)]
     return Table(("Entrant", *map(spoken, kinds)), rows)

@@ -9,10 +9,12 @@ from sotopia_env.tournament.comparisons import cycles, fewest_clusters
 from sotopia_env.tournament.results import Matched
 
 
-def caveats(matched: Matched, summary: Mapping[str, Any], roster: Sequence[str], caused: Counter[str]) -> list[str]:
-    schedule = matched.schedule
-    notes = [*_gaps(matched, summary, caused), *_limits(matched, summary), *_stops(summary["standings"])]
-    if absent := [label for label in roster if label not in (*schedule.entrants, *schedule.partners)]:
+def caveats(
+    matched: Matched, summary: Mapping[str, Any], absent: Sequence[str], caused: Counter[str], is_sweep: bool
+) -> list[str]:
+    notes = [*_gaps(matched, summary, caused), *_limits(matched, summary, is_sweep)]
+    notes += [*_constraints(summary), *_stops(summary["standings"])]
+    if absent:
         notes.append(f"Not in these standings, since the last command did not name them: {', '.join(absent)}.")
     return notes
 
@@ -41,20 +43,30 @@ def _gaps(matched: Matched, summary: Mapping[str, Any], caused: Counter[str]) ->
         yield f"No rating includes play against: {', '.join(unmet)}."
 
 
-def _limits(matched: Matched, summary: Mapping[str, Any]) -> Iterator[str]:
+def _limits(matched: Matched, summary: Mapping[str, Any], is_sweep: bool) -> Iterator[str]:
     if matched.one_scenario and matched.schedule.rounds > 1:
         yield "Every round has the same scenario, so the intervals are over seeds, and say nothing of other scenarios."
     if any(each["low"] is None for each in summary["comparisons"]):
         units = "rounds" if matched.one_scenario else "different scenarios"
         yield f"Telling entrants apart takes at least {fewest_clusters(matched.schedule)} {units} against each partner."
-    rated = [each for each in summary["standings"] if each["rating"] is not None]
-    if len(rated) > 1 and all(each["strength"]["low"] is None and each["low"] is not None for each in rated):
+    if is_sweep:
         yield (
             "Some entrants won every comparison with the rest, so the strengths give an order, "
             "and the size of that gap means nothing."
         )
     for members in cycles(matched):
         yield f"These beat each other in a circle, so the best depends on the partner: {', '.join(members)}."
+
+
+def _constraints(summary: Mapping[str, Any]) -> Iterator[str]:
+    models = {label: each for label, each in summary["settings"]["entrants"].items() if "model" in each}
+    held = [label for label, identity in models.items() if identity.get("constrain")]
+    free = [label for label in models if label not in held]
+    if held and free and "points" in summary["standings"][0]["scores"]:  # only a game has moves
+        yield (
+            f"Held to legal moves: {', '.join(held)}. Not held: {', '.join(free)}. A gap between them may be that "
+            "alone, and no skill. To compare like with like, enter each hf: model with ?constrain=false."
+        )
 
 
 def _stops(standings: Sequence[Mapping[str, Any]]) -> Iterator[str]:

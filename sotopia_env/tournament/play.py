@@ -7,7 +7,7 @@ from typing import Any
 
 from sotopia_env.agents.types import Agent
 from sotopia_env.core import rules
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import FatalModelError, InputError
 from sotopia_env.core.scenario import Scenario
 from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
@@ -15,7 +15,7 @@ from sotopia_env.models.session import Session
 from sotopia_env.runs.episodes import Match
 from sotopia_env.runs.options import Options
 from sotopia_env.runs.play import models_of
-from sotopia_env.runs.records import EPISODE, Folder, cluster_of, episode_job
+from sotopia_env.runs.records import EPISODE, SCHEDULE, Folder, cluster_of, episode_job
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import claim
 from sotopia_env.runs.store import Result, Store
@@ -48,9 +48,9 @@ def tournament(
 ) -> dict[str, Any]:
     """Play a tournament into the folder `out`, and return its summary. A later call plays only what is new.
 
-    Each of `agents` plays `episodes` scenarios in every seat: against each entrant, or against each of `partners`
-    (a gauntlet), or with `self_play` against itself alone. With `early_stop`, an entrant stops once it is told apart
-    from all the others. `options` are the fields of `Options`.
+    `episodes` counts rounds. In each, every one of `agents` plays one scenario in every seat: against each entrant, or
+    against each of `partners` (a gauntlet), or with `self_play` against itself alone. With `early_stop`, an entrant
+    stops once it is told apart from all the others. `options` are the fields of `Options`.
     """
     seed = as_seed(seed)
     how = Options(**options)
@@ -73,10 +73,16 @@ def tournament(
             raise InputError(f"{out} holds {played} episodes of a seating. Ask for at least as many, not {episodes}.")
         numbers = enrol(store, tables.players)
         store.put_note("judge", tables.judge and tables.judge.specs)
+        earlier, stored = store.note(SCHEDULE), store.count(EPISODE)
         schedule.save(store)
         main = partial(_play, schedule, scenarios, seed, tables, numbers)
         models = models_of(tables.players, tables.judge)
-        stopped = drive(store, how, main, total=store.note("episodes"), unit="episodes", models=models)
+        try:
+            stopped = drive(store, how, main, total=store.note("episodes"), unit="episodes", models=models)
+        except (InputError, FatalModelError):
+            if earlier and stored and store.count(EPISODE) == stored:  # refused outright, so it drops and adds nobody
+                Schedule(**earlier).save(store)
+            raise
         return summarize_tournament(store, stopped)
 
 

@@ -63,21 +63,22 @@ def enrol(store: Store, players: Mapping[str, Agent]) -> dict[str, int]:
 
 def _check_unchanged(store: Store, label: str, number: int, stored: object, identity: Mapping[str, object]) -> None:
     change = next(differences(stored, json.loads(json.dumps(identity))), None)
-    if change and _has_played(store, label):
+    if change and _has_acted(store, label):
         raise InputError(
             f"{label} has changed since it played in {store.folder}: {change}. "
             "Enter it under a new label, as in ?label=v2, or use a new folder."
         )
-    if change:  # mended before it finished an episode, so none may go on from its old moves
+    if change:  # mended before it had a part in a finished episode, so none may go on from its old moves
         store.retire_replies(EPISODE, lambda id: number in players_in(id))
     elif is_opaque(identity):
         doubt = f"{label} carries objects that cannot be compared with those that played in {store.folder}"
         warnings.warn(f"{doubt}. If they have changed, give it a new label.", stacklevel=4)
 
 
-def _has_played(store: Store, label: str) -> bool:
-    episodes = (body["episode"] for body in store.results(EPISODE))
-    return any(episode["status"] == COMPLETE and label in episode["agents"].values() for episode in episodes)
+def _has_acted(store: Store, label: str) -> bool:
+    """An episode that ended before a player's first turn would have been the same with any policy in its seat."""
+    complete = (body["episode"] for body in store.results(EPISODE) if body["episode"]["status"] == COMPLETE)
+    return any(episode["agents"][turn["agent"]] == label for episode in complete for turn in episode["turns"])
 
 
 def _shared_label(label: str) -> InputError:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sotopia_env.core.scenario import AGENTS
-from sotopia_env.runs.records import EPISODE, ROSTER, SCHEDULE, Folder
+from sotopia_env.runs.records import EPISODE, ROSTER, SCHEDULE, Folder, dropped_players
 from sotopia_env.runs.store import Store
 from sotopia_env.runs.summary import Seat, summarize
 from sotopia_env.stats.bradley_terry import bradley_terry
@@ -17,7 +17,7 @@ from sotopia_env.stats.equilibrium import equilibrium
 from sotopia_env.stats.means import Estimate, clustered_mean
 from sotopia_env.stats.strata import Floats, Mean
 from sotopia_env.tournament.caveats import caveats
-from sotopia_env.tournament.comparisons import Comparison, compare
+from sotopia_env.tournament.comparisons import Comparison, compare, fewest_clusters
 from sotopia_env.tournament.results import Matched, Results
 from sotopia_env.tournament.schedule import GAUNTLET, ROUND_ROBIN, Schedule, stored_schedule
 
@@ -39,12 +39,14 @@ def summarize_tournament(store: Store, stopped: str | None = None) -> dict[str, 
     """A run's summary of the scheduled episodes, with `standings`, `comparisons`, `cross_play` and `notes`."""
     schedule = stored_schedule(store)
     results, conduct = Results(schedule), _Conduct()
+    seated: set[str] = set()
     for body in store.results(EPISODE):
+        seated.update(body["episode"]["agents"].values())
         if results.wants(episode := body["episode"]):
             results.add(episode)
             conduct.add(episode)
     matched = Matched(schedule, results.payoffs)
-    comparisons, strengths = compare(matched), _strengths(matched)
+    comparisons, (strengths, is_sweep) = compare(matched), _strengths(matched)
     rows = range(len(schedule.entrants))
     cells = [[_estimate(matched, row, values[None]) for values in matched.payoffs[row]] for row in rows]
     mix = _mix(schedule, results.payoffs)
@@ -63,7 +65,8 @@ def summarize_tournament(store: Store, stopped: str | None = None) -> dict[str, 
         "cross_play": {"agents": list(schedule.entrants), "partners": list(schedule.partners), "payoffs": cells},
         "settings": summary["settings"] | _settings(store, schedule),
     }
-    return summary | {"notes": caveats(matched, summary, list(store.note(ROSTER)), conduct.caused)}
+    absent = sorted(dropped_players(store) & seated)
+    return summary | {"notes": caveats(matched, summary, absent, conduct.caused, is_sweep)}
 
 
 class _Conduct:
@@ -129,23 +132,30 @@ def _rate(matched: Matched, values: Floats) -> Estimate:
     return clustered_mean(zip(map(str, clusters), map(bool, values[known]), strict=True))
 
 
-def _strengths(matched: Matched) -> dict[int, Estimate]:
-    """A comparison is of two entrants' payoffs in the same round and seat, against the same partner."""
+def _strengths(matched: Matched) -> tuple[dict[int, Estimate], bool]:
+    """Each entrant's, and whether some won every comparison with the rest.
+
+    A comparison is of two entrants' payoffs in the same round and seat, against the same partner.
+    """
     payoffs, size = matched.payoffs[matched.rated], len(matched.rated)
     if size < 2:
-        return {}
+        return {}, False
     wins = np.zeros((matched.clusters.max() + 1, size, size))
     for one, other in permutations(range(size), 2):
         points = (np.sign((payoffs[one] - payoffs[other]).round(9)) + 1) / 2
         wins[:, one, other] = np.bincount(matched.clusters, np.nansum(points, axis=(0, 2)))
     games = (wins + wins.swapaxes(1, 2)).sum(axis=2)
     strengths, errors = bradley_terry(wins[games.any(axis=1)])
+    # Scenarios that are too few to tell entrants apart often agree by luck, and would bound a lead too tightly.
+    all_level = np.array_equal(wins, wins.swapaxes(1, 2))
+    fewest = 0 if all_level else fewest_clusters(matched.schedule)
     found = {}
     for index, row in enumerate(matched.rated):
-        spread = (0.0, 0) if errors is None else (float(errors[index]), int(np.count_nonzero(games[:, index])))
+        clusters = int(np.count_nonzero(games[:, index]))
+        spread = (0.0, 0) if errors is None or clusters < fewest else (float(errors[index]), clusters)
         mean = Mean(float(strengths[index]), *spread)
         found[row] = _as_estimate(mean, int(games[:, index].sum()), _stopped(matched, row))
-    return found
+    return found, errors is None and int(games.any(axis=1).sum()) > 1
 
 
 def _mix(schedule: Schedule, played: Floats) -> dict[int, float]:

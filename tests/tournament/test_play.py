@@ -10,7 +10,7 @@ from sotopia_env import InputError
 from sotopia_env.savoir import credit
 from sotopia_env.stats.means import clustered_mean
 from sotopia_env.tournament import read_standings, tournament
-from tests.chat_server import judging
+from tests.chat_server import Status, judging
 from tests.tournament.games import Effort
 
 CONCEDER, HARDLINER, RANDOM = "scripted:conceder", "scripted:hardliner", "scripted:random"
@@ -180,3 +180,24 @@ def test_the_deal_rate_is_the_share_of_an_entrants_tables_with_a_deal(tmp_path):
     summary = tournament("bargain", RANDOM, tmp_path, partners=[CONCEDER, HARDLINER], episodes=6, max_turns=6)
     deals = clustered_mean((each["scenario"], each["metrics"]["deal"]) for each in exported(tmp_path))
     assert 0 < deals["mean"] < 1 and summary["standings"][0]["deal_rate"] == pytest.approx(deals)
+
+
+def test_a_label_is_free_until_it_has_acted(player, tmp_path):
+    def play(out, entrant):
+        leaver = {"p": lambda observation: {"type": "leave"}}
+        return tournament("bargain", {"a": entrant}, tmp_path / out, partners=leaver, episodes=1)
+
+    def mended(observation):
+        return "Hello."
+
+    assert play("mended", player(1, fails=bool))["complete"] == 1  # the partner left before its turn
+    assert play("mended", mended)["standings"] == play("fresh", mended)["standings"]
+    with pytest.raises(InputError, match="a has changed"):
+        play("mended", CONCEDER)
+
+
+def test_a_refused_entrant_leaves_the_standings_as_they_were(serve, cli, tmp_path):
+    before = tournament("bargain", [CONCEDER, HARDLINER], tmp_path, episodes=1, max_turns=2)
+    agents = ("--agent", CONCEDER, "--agent", serve(lambda _: Status(404)).model)
+    cli("tournament", *agents, "--episodes", 1, "--max-turns", 2, "--out", tmp_path, exits=2)
+    assert read_standings(tmp_path) == before

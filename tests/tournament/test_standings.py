@@ -1,4 +1,5 @@
 from collections import defaultdict
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
@@ -162,3 +163,24 @@ class TestEarlyStopping:
         first, second, _ = summary["standings"]
         assert first["agent"] == "top" and first["rating"] < second["rating"] and noted(summary, "different rounds")
         assert by_agent(summary, "equilibrium") == {"top": 1, "a": 0, "b": 0}
+
+
+def test_a_strength_has_no_interval_on_too_few_scenarios(tmp_path):
+    few, enough = (tournament(Effort, RANDOMS, tmp_path, episodes=rounds) for rounds in (5, 6))
+    assert by_agent(few, "strength")["x"]["low"] is None and not noted(few, "won every comparison")
+    assert by_agent(few, "strength")["x"]["mean"] is not None and by_agent(enough, "strength")["x"]["low"] is not None
+
+
+def test_the_table_counts_a_failure_against_the_entrant_that_caused_it(player, tmp_path):
+    summary = tournament(Effort, {"a": player(1), "dead": player(2, bool)}, tmp_path, episodes=2)
+    table = standings_summary(summary).renderables[0]
+    assert list(table.columns[-1].cells) == ["", "6"]
+    assert "Rounds (--episodes): 2" in as_ansi(standings_summary(summary))
+
+
+@pytest.mark.parametrize("constrain", [True, False])
+def test_models_of_which_only_some_are_held_to_legal_moves_are_noted(player, tmp_path, constrain):
+    identities = {"local": {"model": "hf:m", "constrain": constrain}, "served": {"model": "org/m"}, "rule": {}}
+    agents = {label: replace(player(1), identity=each.copy) for label, each in identities.items()}
+    summary = tournament(Effort, agents, tmp_path, episodes=1, self_play=True)
+    assert noted(summary, "Held to legal moves: local. Not held: served.") == constrain
