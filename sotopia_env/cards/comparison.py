@@ -29,6 +29,9 @@ def compare(a: Folder, b: Folder) -> dict[str, Any]:
     overall, unscored = contrast(scored), found.paired - len(scored)
     rows = {name: contrast(each) for name, each in found.rows.items() if each}
     note = "95% intervals of paired differences, clustered by family, story or scenario. A win is B's."
+    headline = {found.measure: overall} | {name: rows[name] for name in found.mixed}
+    if found.mixed:
+        note = f"The first row is a mean over seats, partners included. For one agent, read its own row. {note}"
     return {
         "kind": kind,
         "a": {"folder": str(a), "name": found.names[0], "unpaired": found.sizes[0] - found.paired},
@@ -38,7 +41,7 @@ def compare(a: Folder, b: Folder) -> dict[str, Any]:
         "measure": found.measure,
         "overall": overall,
         "tables": {
-            "overall": Table(title="Overall", note=note, rows={found.measure: overall}),
+            "overall": Table(title="Overall", note=note, rows=headline),
             "parts": Table(title="In parts", note="Among many rows, about one in twenty misleads.", rows=rows),
         },
         "changed": [item.about | {"a": float(item.scored[1]), "b": float(item.scored[2])} for item in changed],

@@ -38,6 +38,8 @@ class Matched:
     items: Sequence[Item]
     rows: Mapping[str, Sequence[Scored]]
     warnings: Sequence[str]
+    mixed: Sequence[str] = ()
+    """The rows of each seat's or player's reward, if the measure is a mean of several."""
 
 
 def match_questions(a: Store, b: Store) -> Matched:
@@ -98,7 +100,8 @@ def match_episodes(a: Store, b: Store) -> Matched:
     measure = f"reward of {', '.join(AGENTS[seat] for seat in counted) if counted is changed else 'all seats'}"
     names = [", ".join(dict.fromkeys(label for each in side for label in each[0].lineup)) for side in sides]
     in_order = dict(sorted(rows.items(), key=lambda row: row[0].rpartition(":")[0]))
-    return Matched(names, list(map(len, sides)), len(pairs), measure, items, in_order, warnings)
+    mixed = [name for name in in_order if name.endswith(f": {REWARD}")] if len(counted) > 1 else []
+    return Matched(names, list(map(len, sides)), len(pairs), measure, items, in_order, warnings, mixed)
 
 
 def _pair_episodes(a: Sequence[Seats], b: Sequence[Seats], by_player: bool) -> list[tuple[Seats, Seats]]:

@@ -110,3 +110,10 @@ def test_tournaments_pair_the_same_lineups_whatever_their_order(tmp_path):
     found = compare(tmp_path / "a", tmp_path / "b")
     assert (found["paired"], found["b"]["unpaired"], found["changed"]) == (12, 15, [])
     assert "scripted:hardliner: reward" in found["tables"]["parts"]["rows"]
+
+
+def test_a_mean_over_seats_says_so_and_has_each_seat_beside_it(tmp_path):
+    sotopia_env.run("bargain", "scripted:random", tmp_path / "b", episodes=2)
+    table = compare(played(tmp_path / "a", episodes=2), tmp_path / "b")["tables"]["overall"]
+    assert list(table["rows"]) == ["reward of all seats", "agent_0: reward", "agent_1: reward"]
+    assert "partners included" in table["note"]
