@@ -147,8 +147,7 @@ def _strengths(matched: Matched) -> tuple[dict[int, Estimate], bool]:
     games = (wins + wins.swapaxes(1, 2)).sum(axis=2)
     strengths, errors = bradley_terry(wins[games.any(axis=1)])
     # Scenarios that are too few to tell entrants apart often agree by luck, and would bound a lead too tightly.
-    all_level = np.array_equal(wins, wins.swapaxes(1, 2))
-    fewest = 0 if all_level else fewest_clusters(matched.schedule)
+    fewest = fewest_clusters(matched.schedule)
     found = {}
     for index, row in enumerate(matched.rated):
         clusters = int(np.count_nonzero(games[:, index]))

@@ -183,7 +183,7 @@ class TestTwoNodes:
             assert sotopia_env.run("bargain", agent, out, episodes=2, ray=address)["complete"] == 2
         assert exported("spread") == exported("alone")
         Path("mine.py").write_text("def act(observation):\n    return 'edited'\n")
-        with pytest.raises(InputError, match=r"mine\.py is not the driver's"):
+        with pytest.raises(InputError, match=r"mine\.py, .* is not the driver's"):
             sotopia_env.run("bargain", agent, "edited", ray=nodes.address)
 
     def test_a_connection_of_the_users_is_left_open(self, nodes, tmp_path):

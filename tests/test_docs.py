@@ -1,0 +1,66 @@
+"""The manual's code runs, its commands are the real ones, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import click
+import pytest
+
+from sotopia_env.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    found = [re.search(r"^(?:\S*/)?sotopia-env (.*?)(?: [>|] .*)?$", line) for line in lines]
+    return [shlex.split(each[1], comments=True) for each in found if each]
+
+
+def each_page(wanted):
+    return pytest.mark.parametrize("page", list(filter(wanted, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
+
+
+# Game pages show single steps, and the page on writing a game has a test of its own.
+@each_page(lambda page: blocks(page, "python") and page.parent.name != "games")
+def test_the_code_runs(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert capsys.readouterr().out
+
+
+@each_page(commands)
+def test_the_commands_parse(page):
+    for words in commands(page):
+        command = main
+        while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+            command = command.commands[words.pop(0)]
+        assert not command.make_context(command.name, words).args
+
+
+def test_the_commands_of_the_readme_run(cli, tmp_path, monkeypatch):
+    """With a scripted player in the model's seat. The real one plays in tests/cli."""
+    monkeypatch.chdir(tmp_path)
+    for words in commands(ROOT / "README.md"):
+        if words[0] in ("run", "credit", "report", "tournament"):
+            cli(*("scripted:reciprocator" if word == "smol" else word for word in words))
+    assert (tmp_path / "runs/first/report.html").is_file()
+
+
+@each_page(bool)
+def test_the_links_lead_somewhere(page):
+    prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
