@@ -57,7 +57,7 @@ def audit(
     `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
     """
     seed = as_seed(seed)
-    how, files = Options(**options), [ratings] if isinstance(ratings, (str, os.PathLike)) else ratings
+    how, files = Options.of(options, audit), [ratings] if isinstance(ratings, (str, os.PathLike)) else ratings
     if isinstance(judge, Judge):
         refuse_unused("a Judge, which has its own", dimensions=dimensions, samples=samples > 1)
     given = load_source(source, files, judge.dimensions if isinstance(judge, Judge) else dimensions)

@@ -86,7 +86,7 @@ def evaluate(
     A generator's split is `test` unless another is named. `options` are the fields of `Options`.
     """
     seed = as_seed(seed)
-    how, agent = Options(**options), load_agent(model)
+    how, agent = Options.of(options, evaluate), load_agent(model)
     if agent.mind is None:
         raise InputError(f"{agent.label} only plays episodes. Give a model, or social:MODEL.")
     if not 0 < tau < math.inf:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from sotopia_env.core.errors import FatalModelError, InputError, ModelError, PolicyError
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.models.session import Session
 from sotopia_env.referential import rules, tables
 from sotopia_env.referential.library import LINEUP, Source, load_images
@@ -85,7 +85,8 @@ def refer(
     The speaker `against` plays the same rounds, for the win rate. The default is the generic captions, where the
     images have them, and `none` is nobody. `options` are the fields of `Options`.
     """
-    how, pictures = Options(**options), load_images(images, split, lineup)
+    seed = as_seed(seed)
+    how, pictures = Options.of(options, refer), load_images(images, split, lineup)
     against = against or (GENERIC if pictures.has_generic and speaker != GENERIC else NOBODY)
     speakers = {ROUND: speaker} | ({} if against == NOBODY else {RIVAL: against})
     return play_rounds(speakers, load_listener(listener, method), pictures, out, rounds, seed, how)

@@ -1,6 +1,5 @@
 """PettingZoo's two views of the game. An episode is one round."""
 
-import operator
 import secrets
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from sotopia_env.core.errors import InputError, unknown
-from sotopia_env.core.seeds import derive
+from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.core.transcript import printable, quote
 from sotopia_env.envs.base import RENDER_MODES, Info
 from sotopia_env.envs.parallel import Step
@@ -73,7 +72,7 @@ class _View:
     def _begin(self, seed: int | None) -> None:
         if seed is None:
             seed = derive("next", self._state.seed) if self._state else secrets.randbits(53)
-        seed = operator.index(seed)
+        seed = as_seed(seed)
         self._state, self.agents = State(next(self.images.rounds(seed)), seed), list(AGENTS)
 
     def _under_way(self) -> Any:

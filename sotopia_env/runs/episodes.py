@@ -75,7 +75,7 @@ def run(
     `options` are the fields of `Options`, such as `concurrency` and `max_cost`.
     """
     seed = as_seed(seed)
-    how = Options(**options)
+    how = Options.of(options, run)
     if episodes < 1:
         raise InputError(f"episodes is {episodes}. Give 1 or more.")
     scenarios = load_scenarios(scenario, split)
@@ -117,7 +117,7 @@ def run(
 
 def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Any) -> dict[str, Any]:
     """Score a run's episodes with another judge, as a new run in `out`. The first keeps its own scores."""
-    how, scorer = Options(**options), as_judge(judge)
+    how, scorer = Options.of(options, judge_run), as_judge(judge)
     if scorer is None:
         raise InputError("no judge is given. Name a model.")
     with Store(folder) as source, Store(_output(source, out), create=True) as store:

@@ -1,34 +1,14 @@
 """How work is carried out. None of this changes a result, so a run may be resumed under other options."""
 
+import inspect
 import math
-import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from sotopia_env.core.errors import InputError, unknown
 
-T = TypeVar("T")
 
-
-def _naming_slips(cls: type[T]) -> type[T]:
-    """Functions pass on their spare keywords, so an unknown one may be a slip for one of the caller's own."""
-    kind: Any = cls
-    build, fields = kind.__init__, kind.__dataclass_fields__
-
-    @wraps(build)
-    def checked(self: T, **given: Any) -> None:
-        for name in sorted(given.keys() - fields.keys()):
-            caller = sys._getframe(1).f_code
-            own = caller.co_varnames[: caller.co_argcount + caller.co_kwonlyargcount]
-            raise InputError(f"{caller.co_name}: {unknown('keyword', name, (*own, *fields))}")
-        build(self, **given)
-
-    kind.__init__ = checked
-    return cls
-
-
-@_naming_slips
 @dataclass(frozen=True, kw_only=True)
 class Options:
     concurrency: int = 16
@@ -55,3 +35,11 @@ class Options:
             value = getattr(self, name)
             if value is not None and not value >= 0:
                 raise InputError(f"{name} is {value}. Give 0 or more.")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], function: Callable[..., Any]) -> "Options":
+        """From the spare keywords of `function`. An unknown one may be a slip for one of its own."""
+        for name in sorted(options.keys() - cls.__dataclass_fields__.keys()):
+            own = [each for each in inspect.signature(function).parameters if each != "options"]
+            raise InputError(f"{function.__name__}: {unknown('keyword', name, (*own, *cls.__dataclass_fields__))}")
+        return cls(**options)

@@ -273,7 +273,9 @@ def _user_modules() -> set[str]:
 
 def _check_user_files(drivers: set[str]) -> None:
     for name in _user_modules() - drivers:
-        raise InputError(f"its copy of {sys.modules[name].__file__}, or of a module that it imports, is not the driver's.")
+        raise InputError(
+            f"its copy of {sys.modules[name].__file__}, or of a module that it imports, is not the driver's."
+        )
 
 
 def _pack_error(error: BaseException) -> bytes:

@@ -78,9 +78,9 @@ def unlike(earlier: Mapping[str, Any], settings: Mapping[str, Any]) -> str | Non
     """Why the credit of two commands cannot stand side by side, or None if they differ only in their choice."""
     if earlier.get("once") != settings.get("once"):
         return "a policy carries objects that cannot be compared"
-    sides = [{**each, "only": None, "label": None} for each in (earlier, settings)]
+    sides: list[dict[str, Any]] = [{**each, "only": None, "label": None} for each in (earlier, settings)]
     if not any(AGENTS[0] in side["agents"] for side in sides):  # by label, each has only the players that it needed
         shared = earlier["agents"].keys() & settings["agents"].keys()
         for side in sides:
             side["agents"] = {label: side["agents"][label] for label in sorted(shared)}
-    return next(differences(*sides), None)
+    return next(differences(sides[0], sides[1]), None)

@@ -63,7 +63,7 @@ def credit(
     With `dry_run`, nothing is spent, and the summary is a forecast.
     """
     seed = as_seed(seed)
-    how = Options(**options)
+    how = Options.of(options, credit)
     chosen = Method(method, replay, budget, read_weights(weights), seed, target_error)
     with Store(folder, write=not dry_run) as store:
         choice = Choice(store, sorted(as_names(only)), sorted(as_names(label)), episodes)

@@ -99,7 +99,7 @@ def learn(
     `out` keeps the calls, which show gold answers and so stay out of the pool; by default it is in POOL-runs.
     """
     seed = as_seed(seed)
-    how, agent = Options(**options), _learner(model)
+    how, agent = Options.of(options, learn), _learner(model)
     if (questions is None) == (runs is None):
         raise InputError("give either questions to answer, or runs whose turns to learn from.")
     if batch_size < 1 or (capacity is not None and capacity < 1):

@@ -53,7 +53,7 @@ def tournament(
     stops once it is told apart from all the others. `options` are the fields of `Options`.
     """
     seed = as_seed(seed)
-    how = Options(**options)
+    how = Options.of(options, tournament)
     entrants, fixed = load_players(agents), load_players(partners)
     format = _format(len(entrants), len(fixed), self_play, early_stop)
     scenarios = load_scenarios(scenario, split)

@@ -64,7 +64,7 @@ def probe(
     `at` is how far through an agent's turns the fork is. `options` are the fields of `Options`.
     """
     seed = as_seed(seed)
-    how, named = Options(**options), [only] if isinstance(only, str) else list(only or ())
+    how, named = Options.of(options, probe), [only] if isinstance(only, str) else list(only or ())
     if not 0 <= at <= 1:
         raise InputError(f"at is {at}. Give a share of the agent's turns, from 0 to 1.")
     given = None if model is None else load_agent(model)

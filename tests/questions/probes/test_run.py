@@ -132,7 +132,9 @@ def test_bad_input_names_the_mend(game, settings, message, tmp_path, serve):
 
 def test_a_users_game_offers_its_own_probes(tmp_path, serve):
     game = re.search(r"```python\n(.*?)```", (DOCS / "games/own.md").read_text(), re.S)[1]
-    hook = re.search(r"```py\n(from .*?\n)\n+class .*?\n    \.\.\.\n(.*?)```", (DOCS / "reference/probes.md").read_text(), re.S)
+    hook = re.search(
+        r"```py\n(from .*?\n)\n+class .*?\n    \.\.\.\n(.*?)```", (DOCS / "reference/probes.md").read_text(), re.S
+    )
     model = serve(lambda _: "3 times").model
 
     def probed(name, code):
