@@ -25,4 +25,4 @@ grpo: {seeds: [0, 1], max_steps: 20, group: 4, batch_size: 16, learning_rate: 0.
 evaluate:
   exams: [{scenario: bargain, split: test, episodes: 208}]
   partners: ["scripted:reciprocator", "scripted:conceder"]  # the second is no partner in training
-  dtype: bfloat16  # remove this on a CPU that has no bfloat16 instructions
+  dtype: bfloat16  # slow on a CPU without bfloat16 instructions: there, run a copy without this line

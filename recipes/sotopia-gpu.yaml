@@ -1,6 +1,7 @@
 # UNTESTED at this scale: only a shrunk copy of it has been run, on a CPU.
 # Qwen2.5-7B on judged, open scenarios, for one 80 GB GPU. The settings are ours, not the paper's.
-# It needs OPENAI_API_KEY, and SOTOPIA's profile files in a folder named sotopia beside this file (docs/reference/importing.md).
+# It needs OPENAI_API_KEY, and SOTOPIA's profile files in a folder named sotopia (docs/reference/importing.md),
+# beside this file or in the working folder.
 format: 1
 model: Qwen/Qwen2.5-7B-Instruct
 prompt: full

@@ -47,12 +47,13 @@ def test_the_commands_parse(page):
 
 
 def test_the_commands_of_the_readme_run(cli, tmp_path, monkeypatch):
-    """With a scripted player in the model's seat. The real one plays in tests/cli."""
+    """With scripted players in the models' seats. Real ones play in tests/cli, and train in tests/training."""
     monkeypatch.chdir(tmp_path)
+    scripted = {"smol": "scripted:reciprocator", "hf:sft": "scripted:random"}
     for words in commands(ROOT / "README.md"):
         if words[0] in ("run", "credit", "report", "tournament"):
-            cli(*("scripted:reciprocator" if word == "smol" else word for word in words))
-    assert (tmp_path / "runs/first/report.html").is_file()
+            cli(*(scripted.get(word, word) for word in words))
+    assert (tmp_path / "runs/cup/report.html").is_file()
 
 
 @each_page(bool)

@@ -8,7 +8,7 @@ from sotopia_env.cli import options
 
 
 @click.command()
-@click.argument("recipe", metavar="RECIPE.yaml")
+@click.argument("recipe", metavar="NAME_OR_FILE")
 @click.option("--out", metavar="DIR", help="For every stage. The default is runs/ and the recipe's name.")
 @click.option("--split", metavar="NAME", help="Evaluate on this split instead, such as validation.")
 @click.option("--progress/--no-progress", default=True, help="Show progress on standard error.")

@@ -63,6 +63,4 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"{error.name} is not installed. In your clone of sotopia-env, run: pip install '.[{extra}]'"
-        ) from None
+        raise InputError(f"{error.name} is not installed. Run: pip install 'sotopia-env[{extra}]'") from None

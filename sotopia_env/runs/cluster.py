@@ -186,8 +186,11 @@ def _connect(ray: Any, address: str) -> None:
     # Under `uv run`, Ray would upload the working folder, with any keys in it.
     with patch.object(constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
         if address == LOCAL:
-            with private():
-                ray.init(LOCAL, include_dashboard=False, **quiet)
+            try:
+                with private():
+                    ray.init(LOCAL, include_dashboard=False, **quiet)
+            except Exception as error:  # Ray raises a bare Exception when a busy machine starts it too slowly.
+                raise RunStopped(f"a local Ray did not start: {_gist(error).rstrip('.')}.") from error
             return
         try:
             loopback = address != "auto" and _knock(address)

@@ -278,7 +278,7 @@ def test_what_cannot_be_sent_is_refused(tmp_path):
 
 def test_a_missing_package_gives_the_install_line(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[ray\]'"):
+    with pytest.raises(InputError, match=r"pip install 'sotopia-env\[ray\]'"):
         sotopia_env.run("bargain", "scripted:conceder", tmp_path, ray="local")
 
 

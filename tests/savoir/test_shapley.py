@@ -156,7 +156,7 @@ def test_a_plan_needs_a_value_for_each_rollout():
 
 def test_a_missing_shap_gives_the_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "shap", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[shap\]'"):
+    with pytest.raises(InputError, match=r"pip install 'sotopia-env\[shap\]'"):
         shapley(additive, 3, method="kernel")
 
 
