@@ -49,7 +49,7 @@ def test_one_agents_view_holds_nothing_of_the_others(file, form):
 
 def test_show_follows_the_seed():
     assert json.loads(run("show", "bargain", "--seed", 7, "--json").stdout)["id"] == load_scenarios("bargain")[7].id
-    with pytest.raises(InputError, match="--agent: unknown agent 'agent_2'"):
+    with pytest.raises(InputError, match="--only: unknown agent 'agent_2'"):
         run("show", "bargain", "--only", "agent_2")
 
 
