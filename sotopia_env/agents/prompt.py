@@ -1,7 +1,7 @@
 """The chat that an LLM agent is sent. It only grows: the chat of one turn is a prefix of the chat of the next."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sotopia_env.agents.reply import write_reply
 from sotopia_env.core.errors import InputError, unknown
@@ -39,6 +39,11 @@ PROMPTS = {
         "clock": "({left} turns left)",
     },
 }
+
+
+def style_of(texts: object) -> Style | None:
+    """A run records a prompt's texts, which a user knows by their name."""
+    return next((style for style in get_args(Style) if PROMPTS[style] == texts), None)
 
 
 def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> list[Message]:

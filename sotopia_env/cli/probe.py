@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folder", metavar="DIR")
-@click.option("--only", multiple=True, metavar="AGENT", help="Probe only this seat, such as agent_0, or this player.")
+@click.option("--only", multiple=True, metavar="AGENT", help="Probe only this seat, such as agent_0.")
+@click.option("--label", multiple=True, help="Probe only this player, in whichever seat it has.")
 @click.option("--model", metavar="M", help="Answers for every seat. The default is each seat's own model.")
 @click.option("--at", default=0.5, help="How far through an agent's turns to fork, from 0 to 1.")
 @options.seed

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Any
 
-from sotopia_env.agents.prompt import PROMPTS
+from sotopia_env.agents.prompt import style_of
 from sotopia_env.core.errors import InputError
 from sotopia_env.runs.store import Store
 
@@ -41,7 +41,7 @@ def record_versions(store: Store) -> None:
 
 
 def differences(stored: Any, wanted: Any, place: str = "") -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(wanted, dict) and not (_style(stored) and _style(wanted)):
+    if isinstance(stored, dict) and isinstance(wanted, dict) and not (style_of(stored) and style_of(wanted)):
         for key in stored | wanted:
             yield from differences(stored.get(key), wanted.get(key), f"{place}.{key}" if place else key)
     elif isinstance(stored, list) and isinstance(wanted, list) and len(stored) == len(wanted):
@@ -54,11 +54,6 @@ def differences(stored: Any, wanted: Any, place: str = "") -> Iterator[str]:
             yield f"{place} was {_shown(stored)} and is now {_shown(wanted)}"
 
 
-def _style(value: object) -> str | None:
-    """A run records a prompt's texts, which a user knows by their name."""
-    return next((style for style, texts in PROMPTS.items() if texts == value), None)
-
-
 def _shown(value: object) -> str:
-    text = _HASH.sub(r"\1", repr(_style(value) or value))
+    text = _HASH.sub(r"\1", repr(style_of(value) or value))
     return text if len(text) <= 120 else f"{text[:120]}..."

@@ -3,12 +3,12 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sotopia_env.agents.case import Case, turn_case
-from sotopia_env.agents.prompt import PROMPTS, Style, chat
+from sotopia_env.agents.prompt import Style, chat, style_of
 from sotopia_env.agents.reply import write_reply
 from sotopia_env.core import rules
 from sotopia_env.core.episode import COMPLETE, Episode
@@ -49,8 +49,7 @@ class Played:
 
     def style(self, default: Style) -> Style | None:
         """None if the model saw texts that this version does not have."""
-        styles: Any = (style for style, texts in PROMPTS.items() if texts == self.texts)
-        return next(styles, None) if self.texts else default
+        return style_of(self.texts) if self.texts else default
 
     def case(self, style: Style) -> Case:
         """As the player met it, without any turns that were dropped to fit its context."""
@@ -105,9 +104,7 @@ def played_turns(
                     seen = texts.get((agent, player), texts.get((None, player)))
                     yield Played(episode, state, seat, observe(state, seat), position, seen)
             state = rules.play_round(state, actions)
-    for what, given, known in (("agent", seats, {s for s, _ in players}), ("label", labels, {p for _, p in players})):
-        for name in set(given) - known:
-            raise InputError(unknown(what, name, sorted(known)))
+    check_names(players, seats, labels)
     if left_out[TEST_SPLIT] and not kept:
         raise InputError(
             "these episodes are of a test or validation split, and learning from them would spoil later evaluations. "
@@ -160,3 +157,11 @@ def _recorded_texts(settings: Any, key: object = None) -> Iterator[tuple[tuple[s
 
 def as_names(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def check_names(seated: Collection[tuple[str, str]], only: Iterable[str], labels: Iterable[str]) -> None:
+    """Refuse a seat or a player that is in none of these (seat, label) pairs."""
+    seats, players = {seat for seat, _ in seated}, {label for _, label in seated}
+    for what, given, known in (("agent", only, seats), ("label", labels, players)):
+        for name in sorted(set(given) - known):
+            raise InputError(unknown(what, name, sorted(known)))

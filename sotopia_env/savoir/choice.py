@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any
 
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.runs.records import DROPPED, EPISODE, dropped_players, run_settings, stored_episodes
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Store
+from sotopia_env.runs.turns import check_names
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,7 @@ class Choice:
             raise InputError(
                 f"{self.store.folder} holds no complete episode. Give a run of episodes, or finish this one."
             )
-        seats, players = map(set, zip(*seated, strict=True))
-        for what, given, known in (("agent", self.only, seats), ("label", self.labels, players)):
-            for name in sorted(set(given) - known):
-                raise InputError(unknown(what, name, sorted(known)))
+        check_names(seated, self.only, self.labels)
         if first is None:
             raise InputError(
                 f"no complete episode of {self.store.folder} is left to credit. Loosen --only and --label, "

@@ -11,7 +11,7 @@ from sotopia_env.agents.catalog import AgentLike, load_agent
 from sotopia_env.agents.reply import read_reply
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import FatalModelError, InputError, ModelError, unknown
+from sotopia_env.core.errors import FatalModelError, InputError, ModelError
 from sotopia_env.core.seeds import as_seed, digest
 from sotopia_env.models.session import Session
 from sotopia_env.models.types import ContextOverflow
@@ -27,6 +27,7 @@ from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.settings import record_versions
 from sotopia_env.runs.store import Job, Result, Store
 from sotopia_env.runs.summary import count_errors
+from sotopia_env.runs.turns import Names, as_names, check_names
 
 # Answers are stored under this text, and are not reused under another.
 ASIDE = "Before your turn, a private question. Nobody hears your answer. Make no move."
@@ -52,7 +53,8 @@ class Interview:
 def probe(
     folder: Folder,
     *,
-    only: str | Sequence[str] | None = None,
+    only: Names = None,
+    label: Names = None,
     model: AgentLike | None = None,
     at: float = 0.5,
     seed: int = 0,
@@ -60,11 +62,11 @@ def probe(
 ) -> dict[str, Any]:
     """Ask the agents of a stored run of a game what their partners want and know. The same call resumes.
 
-    `only` names seats or players. Each seat's own model answers, unless `model` is given to answer for all.
+    `only` names seats, and `label` players. Each seat's own model answers, unless `model` is given to answer for all.
     `at` is how far through an agent's turns the fork is. `options` are the fields of `Options`.
     """
     seed = as_seed(seed)
-    how, named = Options.of(options, probe), [only] if isinstance(only, str) else list(only or ())
+    how, seats, players = Options.of(options, probe), as_names(only), as_names(label)
     if not 0 <= at <= 1:
         raise InputError(f"at is {at}. Give a share of the agent's turns, from 0 to 1.")
     given = None if model is None else load_agent(model)
@@ -77,11 +79,12 @@ def probe(
         "prompt": {"aside": ASIDE, **{language: texts["choose"] for language, texts in PROMPTS.items()}},
     }
     with Store(folder, write=True) as store:
-        agents, work, left_out = _gather(store, named, given, partial(askings, at=at, seed=seed))
+        agents, work, left_out = _gather(store, seats, players, given, partial(askings, at=at, seed=seed))
         # A job is named by all that it holds, so a changed probe is asked anew and an unchanged one is not.
         keys = [digest(asking.question, asking.facts) for _, asking in work]
         kind = f"probe {digest(settings)}"
-        plan = {"kind": kind, "keys": keys, "settings": settings | {"only": named}} | left_out
+        chosen = {"only": list(seats), "label": list(players)}
+        plan = {"kind": kind, "keys": keys, "settings": settings | chosen} | left_out
         interview = Interview({name: agent.mind for name, agent in agents.items() if agent.mind})
         record_versions(store)
 
@@ -106,18 +109,22 @@ def _temperature(agent: Agent) -> float:
 
 
 def _gather(
-    store: Store, only: Sequence[str], given: Agent | None, ask: Callable[[Episode, int], Iterator[Asking]]
+    store: Store,
+    only: Sequence[str],
+    labels: Sequence[str],
+    given: Agent | None,
+    ask: Callable[[Episode, int], Iterator[Asking]],
 ) -> tuple[dict[str, Agent], list[tuple[str, Asking]], dict[str, Any]]:
     """The answerers by name, each question with its answerer's name, and what has no question."""
     own = cache(partial(own_model, store))
     agents: dict[str, Agent] = {}
     work: list[tuple[str, Asking]] = []
-    known, mindless, silent, episodes = set[str](), set[str](), 0, 0
+    seated, mindless, silent, episodes = set[tuple[str, str]](), set[str](), 0, 0
     for episode in _games(store):
         episodes += 1
         for seat, (agent, label) in enumerate(episode.agents.items()):
-            known |= {agent, label}
-            if only and agent not in only and label not in only:
+            seated.add((agent, label))
+            if (only and agent not in only) or (labels and label not in labels):
                 continue
             if (answerer := given or own(agent, label)) is None:
                 mindless.add(label)
@@ -128,8 +135,9 @@ def _gather(
             silent += not found
     if not episodes:
         raise InputError(f"{store.folder} holds no complete episode of a game, and a probe needs a game's numbers.")
-    for name in set(only) - known:
-        raise InputError(unknown("seat or player", name, sorted(known)))
+    check_names(seated, only, labels)
+    if not agents and not mindless:
+        raise InputError(f"in {store.folder}, no player of --label has a seat of --only. Leave one of them out.")
     if not agents:
         raise InputError(f"the run names no model behind {', '.join(sorted(mindless)):.200}. Name one with --model.")
     if not work:

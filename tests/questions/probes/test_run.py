@@ -115,12 +115,22 @@ def test_the_oldest_turns_go_when_the_chat_is_too_long(tmp_path, serve):
     assert not summary["failed"] and "without their oldest turns" in summary["limits"][-1]
 
 
+def test_a_label_chooses_a_player_and_only_a_seat(tmp_path, serve, cli):
+    sotopia_env.run("bargain", ["scripted:reciprocator", "scripted:hardliner"], tmp_path, episodes=2)
+    command = ("probe", tmp_path, "--model", serve(reader).model, "--label", "scripted:hardliner")
+    cli(*command)
+    assert {each["agent"] for each in read_probes(tmp_path)} == {"agent_1"}
+    with pytest.raises(InputError, match="no player of --label has a seat of --only"):
+        probe(tmp_path, model=serve().model, only="agent_0", label="scripted:hardliner")
+
+
 @pytest.mark.parametrize(
     ("game", "settings", "message"),
     [
         ("bargain", {"model": None}, "no model behind scripted:reciprocator. Name one with --model"),
         ("bargain", {"model": "scripted:random"}, "only plays episodes"),
-        ("bargain", {"only": "agent_2"}, "unknown seat or player 'agent_2'"),
+        ("bargain", {"only": "agent_2"}, "unknown agent 'agent_2'"),
+        ("bargain", {"label": "agent_0"}, "unknown label 'agent_0'"),
         ("bargain", {"at": 50}, "from 0 to 1"),
         ("open", {}, "no complete episode of a game"),
     ],
