@@ -13,6 +13,12 @@ from sotopia_env.cli.train import run_and_print, tuning
 @options.questions()
 @click.option("--warm-start/--no-warm-start", default=True, help="First, SFT on a generator's true reasoning.")
 @click.option(
+    "--warm-questions",
+    multiple=True,
+    metavar="NAME_OR_PATH",
+    help="Of the warm start. Repeat it to teach sets in turn. The default is --questions.",
+)
+@click.option(
     "--drop",
     multiple=True,
     metavar="PART",

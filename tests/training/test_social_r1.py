@@ -28,6 +28,26 @@ def test_the_recipe_logs_each_part_and_examines_every_model(tiny, cli, tmp_path,
     assert "drop" in cli(*command, "--drop", "length", exits=2).stderr
 
 
+def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path):
+    sets = ("--warm-questions", "tom-hard?variants=original,flipped&kinds=taste", "--warm-questions", "tom-hard")
+    sizes = ("--items", 3, "--max-steps", 1, "--group", 2, "--groups", 1, "--grpo-steps", 1, "--max-tokens", 6)
+    command = ("train", "social-r1", *SMALL, "--model", tiny, *sets, *sizes, "--out", tmp_path)
+    results = json.loads(cli(*command).stdout)
+    assert [sum(results[stage]["rows"].values()) for stage in ("warm", "warm-2")] == [4, 7]  # whole families
+    bases = [json.loads((tmp_path / stage / "training.json").read_text())["base"] for stage in ("warm-2", "grpo")]
+    assert bases == [str(tmp_path / "warm"), str(tmp_path / "warm-2")]
+    assert "warm_questions has no effect" in cli(*command, "--no-warm-start", exits=2).stderr
+
+
+def test_no_set_of_the_warm_start_may_hold_the_exam(tmp_path):
+    from sotopia_env.training import train_social_r1
+
+    exam = list(load_questions("tom-hard", items=7, seed=3))
+    for sets in (exam, ["tom-hard", exam]):
+        with pytest.raises(InputError, match=r"training uses \d of the exam's questions"):
+            train_social_r1("any/model", tmp_path, items=7, warm_questions=sets, exam=7, exam_questions=exam)
+
+
 @pytest.mark.parametrize(
     ("questions", "split", "mend"),
     [("tom-hard", "train", "validation or test"), (load_questions("tom-hard", items=7), "test", "Leave it out")],

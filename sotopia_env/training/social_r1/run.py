@@ -4,12 +4,14 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sotopia_env.agents.case import TEMPERATURE
 from sotopia_env.agents.thinking import wording
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, refuse_unused, unknown
 from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import with_settings
 from sotopia_env.models.model import load_model
@@ -48,6 +50,7 @@ def train_social_r1(
     language: str | None = None,
     items: int | None = None,
     warm_start: bool = True,
+    warm_questions: Source | Sequence[Source] = (),
     drop: Sequence[str] = (),
     structure: str = RULES,
     content: str = RULES,
@@ -66,12 +69,15 @@ def train_social_r1(
 ) -> Summary:
     """Teach `model` to reason in four stages. `hf:OUT/grpo` then thinks so; the same call resumes.
 
+    The warm start is on each of `warm_questions` in turn, by default on `questions`, with `options` as its `Tuning`.
     `structure` and `content` are `rules` or a judge model, and `content` may be a trained model's folder. `weights`
     changes those of outcome, structure and content. With `exam`, an outcome-only twin is trained too, and all answer
-    that many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`. `options` are the
-    fields of `Tuning`, for the warm start.
+    that many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`.
     """
     check_numbers(group, 1, max_tokens, beta, TEMPERATURE)
+    lessons = _as_sources(warm_questions)
+    if not warm_start:
+        refuse_unused("a training with no warm start", warm_questions=lessons)
     base, tuning = Base.of(model), Tuning.of(options)
     exploring = after_sft(tuning, grpo_learning_rate, grpo_steps, group * groups)
     named: dict[str, Any] = {}
@@ -84,21 +90,24 @@ def train_social_r1(
     }
     reward = SocialReward(drop=drop, **named)
 
-    def asked(stage: str) -> Sequence[Question]:
-        return stage_questions("social-r1", stage, questions, tuning.seed, language=language, items=items)
+    def asked(stage: str, source: Source) -> Sequence[Question]:
+        return stage_questions("social-r1", stage, source, tuning.seed, language=language, items=items)
 
-    stages, drills = Stages(Path(out).expanduser().resolve(), tuning.progress), Drills.keyed(asked("grpo"), tuning.seed)
-    warm = asked("warm") if warm_start else ()
+    stages = Stages(Path(out).expanduser().resolve(), tuning.progress)
+    drills = Drills.keyed(asked("grpo", questions), tuning.seed)
+    sources = enumerate((lessons or [questions]) if warm_start else (), 1)
+    warm = {(stage := "warm" if number == 1 else f"warm-{number}"): asked(stage, each) for number, each in sources}
+    sets = {stage: _warm_set(each) for stage, each in warm.items()}
     quiz = None
     if exam:
         source, split = exam_source(questions, exam_questions, split)
         quiz = Quiz(stages, source, split, exam, language=language, concurrency=32, progress=tuning.progress)
-        quiz.require_unseen([*drills.questions, *warm])
+        quiz.require_unseen(chain(drills.questions, *warm.values()))
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
-    if warm_start:
-        data = _warm_set(warm)
-        results["warm"] = stages.do("warm", lambda folder: train_sft(data, model, folder, **options))
-    start = Base.of(stages.out / "warm") if warm_start else base
+    for stage, data in sets.items():
+        results[stage] = stages.do(stage, partial(train_sft, data, model, **options))
+        model = stages.out / stage
+    start = Base.of(model)
     sampling = Sampling("full", TEMPERATURE, max_tokens, False, tuning.max_length, "stages")
 
     def reinforce(stage: str, chosen: SocialReward) -> Summary:
@@ -110,7 +119,7 @@ def train_social_r1(
     results["grpo"] = reinforce("grpo", reward)
     if quiz:
         results["outcome_only"] = reinforce("outcome-only", SocialReward(drop=PROCESS))
-        results["table"] = _examine(quiz, stages, base, warm_start, dtype)
+        results["table"] = _examine(quiz, stages, base, start if warm_start else None, dtype)
     (stages.out / RESULTS).write_text(json.dumps(results | {"seconds": stages.seconds}, indent=1), encoding="utf-8")
     return results
 
@@ -144,6 +153,12 @@ class _Scored:
         return own | graders | ({} if "curriculum" in self.reward.drop else {"groups in the curriculum": self.groups})
 
 
+def _as_sources(given: Any) -> list[Source]:
+    """A list of questions is one source."""
+    several = isinstance(given, (list, tuple)) and not any(isinstance(each, Question) for each in given)
+    return list(given) if several else [given]
+
+
 def _grader(part: str, spec: str) -> Grader:
     if part == "content" and Path(spec).expanduser().is_dir():
         return LearnedContent(spec)
@@ -152,7 +167,10 @@ def _grader(part: str, spec: str) -> Grader:
 
 def _warm_set(questions: Sequence[Question]) -> TrainingSet:
     if not all(each.truth for each in questions):
-        raise InputError("a warm start needs true reasoning, which only generated sets have. Add --no-warm-start.")
+        raise InputError(
+            "a warm start needs true reasoning, which only generated sets have. "
+            "Name one with --warm-questions, or add --no-warm-start."
+        )
     rows = [
         {
             "prompt": wording(question_case(each), "stages").messages,
@@ -164,7 +182,7 @@ def _warm_set(questions: Sequence[Question]) -> TrainingSet:
     return TrainingSet("sft", *split_rows(rows, 0.02), think="stages")
 
 
-def _examine(quiz: Quiz, stages: Stages, base: Base, warm_start: bool, dtype: str) -> Table:
+def _examine(quiz: Quiz, stages: Stages, base: Base, warm: Base | None, dtype: str) -> Table:
     def agent(source: object, label: str, **settings: object) -> str:
         return with_settings(f"hf:{source}", dtype=dtype, label=label, **settings)
 
@@ -172,11 +190,9 @@ def _examine(quiz: Quiz, stages: Stages, base: Base, warm_start: bool, dtype: st
         WEIGHED: quiz.sit(WEIGHED, agent(base.source, "base", revision=base.revision, think="none"), LIKELIHOOD),
         "base": quiz.sit("base", agent(base.source, "base", revision=base.revision)),
     }
-    for name, stage in {
-        **({WARM: "warm"} if warm_start else {}),
-        OUTCOME: "outcome-only",
-        "full reward": "grpo",
-    }.items():
+    if warm:
+        shown[WARM] = quiz.sit(WARM, agent(warm.source, WARM))
+    for name, stage in ((OUTCOME, "outcome-only"), ("full reward", "grpo")):
         shown[name] = quiz.sit(name, agent(stages.out / stage, name))
     others = {"chance": quiz.chances, "likelihood": shown[WEIGHED].values}
     return paired_table(
