@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -33,18 +34,22 @@ def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path):
     sizes = ("--items", 3, "--max-steps", 1, "--group", 2, "--groups", 1, "--grpo-steps", 1, "--max-tokens", 6)
     command = ("train", "social-r1", *SMALL, "--model", tiny, *sets, *sizes, "--out", tmp_path)
     results = json.loads(cli(*command).stdout)
-    assert [sum(results[stage]["rows"].values()) for stage in ("warm", "warm-2")] == [4, 7]  # whole families
+    assert [sum(results[stage]["rows"].values()) for stage in ("warm", "warm_2")] == [4, 7]  # whole families
     bases = [json.loads((tmp_path / stage / "training.json").read_text())["base"] for stage in ("warm-2", "grpo")]
     assert bases == [str(tmp_path / "warm"), str(tmp_path / "warm-2")]
     assert "warm_questions has no effect" in cli(*command, "--no-warm-start", exits=2).stderr
+    assert "another warm start" in cli(*command, "--warm-questions", "tom-hard", exits=2).stderr
+    assert not (tmp_path / "warm-3").exists()
 
 
-def test_no_set_of_the_warm_start_may_hold_the_exam(tmp_path):
+def test_every_set_of_the_warm_start_is_checked_before_any_is_taught(tmp_path):
     from sotopia_env.training import train_social_r1
 
     exam = list(load_questions("tom-hard", items=7, seed=3))
-    for sets in (exam, ["tom-hard", exam]):
-        with pytest.raises(InputError, match=r"training uses \d of the exam's questions"):
+    bare = [replace(each, truth=None) for each in load_questions("tom-hard", items=7, seed=4)]
+    seen = r"training uses \d of the exam's questions"
+    for sets, mend in ((exam, seen), (["tom-hard", exam], seen), (["tom-hard", bare], "needs true"), ([], "no quest")):
+        with pytest.raises(InputError, match=mend):
             train_social_r1("any/model", tmp_path, items=7, warm_questions=sets, exam=7, exam_questions=exam)
 
 

@@ -10,16 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from sotopia_env.agents.case import TEMPERATURE
-from sotopia_env.agents.thinking import wording
 from sotopia_env.core.errors import InputError, refuse_unused, unknown
 from sotopia_env.display.card import Table
 from sotopia_env.inputs.spec import with_settings
 from sotopia_env.models.model import load_model
-from sotopia_env.questions.asking import question_case
 from sotopia_env.questions.evaluation import LIKELIHOOD
 from sotopia_env.questions.library import Source
-from sotopia_env.questions.thoughts.stages import true_reply
-from sotopia_env.questions.types import Question
+from sotopia_env.questions.types import Questions
 from sotopia_env.reasoning.judging import JudgeGrader
 from sotopia_env.reasoning.rewards import Attempt, Grader, SocialReward
 from sotopia_env.runs.records import Folder
@@ -28,10 +25,10 @@ from sotopia_env.training.exams import DTYPE, Quiz, exam_source, paired_table
 from sotopia_env.training.grpo.drills import Drills
 from sotopia_env.training.grpo.run import BETA, after_sft, check_numbers, optimize, samples_a_step
 from sotopia_env.training.grpo.samples import Sample, Sampling
-from sotopia_env.training.rows import TrainingSet
-from sotopia_env.training.sets import split_rows
+from sotopia_env.training.output import read_record
 from sotopia_env.training.sft import train_sft
 from sotopia_env.training.social_r1.content import LearnedContent
+from sotopia_env.training.social_r1.warm import by_stage, warm_set
 from sotopia_env.training.stages import Stages, Summary, stage_questions
 from sotopia_env.training.tuning import Base, Tuning
 
@@ -50,7 +47,7 @@ def train_social_r1(
     language: str | None = None,
     items: int | None = None,
     warm_start: bool = True,
-    warm_questions: Source | Sequence[Source] = (),
+    warm_questions: Source | Sequence[Source] | None = None,
     drop: Sequence[str] = (),
     structure: str = RULES,
     content: str = RULES,
@@ -75,9 +72,8 @@ def train_social_r1(
     that many items of `exam_questions`, by default the test split of `questions`, loaded in `dtype`.
     """
     check_numbers(group, 1, max_tokens, beta, TEMPERATURE)
-    lessons = _as_sources(warm_questions)
     if not warm_start:
-        refuse_unused("a training with no warm start", warm_questions=lessons)
+        refuse_unused("a training with no warm start", warm_questions=warm_questions is not None)
     base, tuning = Base.of(model), Tuning.of(options)
     exploring = after_sft(tuning, grpo_learning_rate, grpo_steps, group * groups)
     named: dict[str, Any] = {}
@@ -90,24 +86,28 @@ def train_social_r1(
     }
     reward = SocialReward(drop=drop, **named)
 
-    def asked(stage: str, source: Source) -> Sequence[Question]:
+    def asked(stage: str, source: Source) -> Questions:
         return stage_questions("social-r1", stage, source, tuning.seed, language=language, items=items)
 
     stages = Stages(Path(out).expanduser().resolve(), tuning.progress)
     drills = Drills.keyed(asked("grpo", questions), tuning.seed)
-    sources = enumerate((lessons or [questions]) if warm_start else (), 1)
-    warm = {(stage := "warm" if number == 1 else f"warm-{number}"): asked(stage, each) for number, each in sources}
-    sets = {stage: _warm_set(each) for stage, each in warm.items()}
+    sources = by_stage(questions if warm_questions is None else warm_questions) if warm_start else {}
+    warm = {stage: asked(stage, source) for stage, source in sources.items()}
+    if read_record(stages.out / "grpo") and not all((stages.out / stage).is_dir() for stage in warm):
+        raise InputError(
+            f"{out} began GRPO after another warm start. Repeat its --warm-questions, or use a new folder."
+        )
     quiz = None
     if exam:
         source, split = exam_source(questions, exam_questions, split)
         quiz = Quiz(stages, source, split, exam, language=language, concurrency=32, progress=tuning.progress)
         quiz.require_unseen(chain(drills.questions, *warm.values()))
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
-    for stage, data in sets.items():
-        results[stage] = stages.do(stage, partial(train_sft, data, model, **options))
-        model = stages.out / stage
-    start = Base.of(model)
+    latest = model
+    for stage, data in zip(warm, [*map(warm_set, warm.values())], strict=True):  # all are checked before any is taught
+        results[stage.replace("-", "_")] = stages.do(stage, partial(train_sft, data, latest, **options))
+        latest = stages.out / stage
+    start = Base.of(latest)
     sampling = Sampling("full", TEMPERATURE, max_tokens, False, tuning.max_length, "stages")
 
     def reinforce(stage: str, chosen: SocialReward) -> Summary:
@@ -153,33 +153,10 @@ class _Scored:
         return own | graders | ({} if "curriculum" in self.reward.drop else {"groups in the curriculum": self.groups})
 
 
-def _as_sources(given: Any) -> list[Source]:
-    """A list of questions is one source."""
-    several = isinstance(given, (list, tuple)) and not any(isinstance(each, Question) for each in given)
-    return list(given) if several else [given]
-
-
 def _grader(part: str, spec: str) -> Grader:
     if part == "content" and Path(spec).expanduser().is_dir():
         return LearnedContent(spec)
     return JudgeGrader(load_model(spec), part)
-
-
-def _warm_set(questions: Sequence[Question]) -> TrainingSet:
-    if not all(each.truth for each in questions):
-        raise InputError(
-            "a warm start needs true reasoning, which only generated sets have. "
-            "Name one with --warm-questions, or add --no-warm-start."
-        )
-    rows = [
-        {
-            "prompt": wording(question_case(each), "stages").messages,
-            "completion": [{"role": "assistant", "content": true_reply(each)}],
-            "scenario": each.cluster,
-        }
-        for each in questions
-    ]
-    return TrainingSet("sft", *split_rows(rows, 0.02), think="stages")
 
 
 def _examine(quiz: Quiz, stages: Stages, base: Base, warm: Base | None, dtype: str) -> Table:
