@@ -18,7 +18,7 @@ from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
 from sotopia_env.core.seeds import derive, digest
 from sotopia_env.core.state import State
 from sotopia_env.judges.judge import Judge
-from sotopia_env.runs.turns import TEST_SPLIT, Names, Runs, is_held_out, played_turns
+from sotopia_env.runs.turns import TEST_SPLIT, Names, Runs, as_names, is_held_out, played_turns
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.scenarios.sequences import Collection
 from sotopia_env.training.grpo.partners import SELF, Matchmaker, load_seat
@@ -78,7 +78,7 @@ class Openings:
 
     def __init__(self, scenario: Any, split: str | None, max_turns: int, only: Names, allow_test: bool) -> None:
         self._scenarios, self._max_turns = load_scenarios(scenario, split), max_turns
-        self._only = [only] if isinstance(only, str) else list(only or ())
+        self._only = list(as_names(only))
         self.left_out: dict[str, int] = {}
         listed = self.scenarios()
         kept = [each for each in listed if allow_test or not is_held_out(each)]

@@ -103,8 +103,9 @@ def train_social_r1(
         quiz = Quiz(stages, source, split, exam, language=language, concurrency=32, progress=tuning.progress)
         quiz.require_unseen(chain(drills.questions, *warm.values()))
     results: Summary = {"model": f"hf:{stages.out / 'grpo'}"}
+    sets = {stage: warm_set(each) for stage, each in warm.items()}  # all are checked before any is taught
     latest = model
-    for stage, data in zip(warm, [*map(warm_set, warm.values())], strict=True):  # all are checked before any is taught
+    for stage, data in sets.items():
         results[stage.replace("-", "_")] = stages.do(stage, partial(train_sft, data, latest, **options))
         latest = stages.out / stage
     start = Base.of(latest)
