@@ -1,39 +1,38 @@
-"""Our Shapley estimator beside shap's KernelExplainer, at the reported budget, against exact values.
+"""Our Shapley estimator beside those of shap and shapiq, at the reported budget, against exact values.
 
     OMP_NUM_THREADS=1 python -m benchmarks.estimators             # every table
-    OMP_NUM_THREADS=1 python -m benchmarks.estimators synthetic   # or `games`
+    OMP_NUM_THREADS=1 python -m benchmarks.estimators synthetic   # or `shapiq`, or `games`
 
-The peer runs twice: with a seed for each rollout, as reported, and with the same two seeds for every coalition.
+shap runs twice: with a seed for each rollout, as reported, and with the same two seeds for every coalition.
+shapiq is installed into benchmarks/.peers, and needs Python 3.12: ours, or `python3.12` on the PATH.
 """
 
-import math
-import random
+import itertools
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
 
 import numpy as np
 
+from benchmarks.peers import side
+from benchmarks.synthetic import NOISES, Floats, Value, synthetic_game
 from sotopia_env.agents.catalog import seat_agents
-from sotopia_env.core.seeds import derive, unit
+from sotopia_env.core.seeds import derive
 from sotopia_env.envs.live import play_live
 from sotopia_env.savoir.estimator.methods import default_budget, shapley
-from sotopia_env.savoir.estimator.types import Floats, Masks
 from sotopia_env.savoir.replay import value_function
 from sotopia_env.scenarios.library import load_scenarios
-
-Value = Callable[[frozenset[int], int], float]
 
 SIZES = (6, 10, 13)
 SYNTHETIC_TRIALS = {6: 400, 10: 120, 13: 120}
 GAME_TRIALS = 24
+SHAPIQ_TRIALS = 40
+SHAPIQ = ("OddSHAP", "RegressionMSR", "LeverageSHAP", "PolySHAP")
 REFERENCE = 40
 """A game's exact values get this many times the budget, which covers every coalition."""
 
-NOISES = ("independent", "half by seed", "by seed and player", "deal or no deal", "faint", "heavy")
 GAMES: tuple[tuple[str, Sequence[str], str], ...] = (
     ("bargain", ("reciprocator", "hardliner"), "keep_replies"),
     ("bargain", ("hardliner", "reciprocator"), "regenerate"),
@@ -42,60 +41,6 @@ GAMES: tuple[tuple[str, Sequence[str], str], ...] = (
     ("mutual_friend", ("random", "reciprocator"), "keep_replies"),
     ("committee", ("hardliner",), "keep_replies"),
 )
-
-
-def coalitions(n: int) -> Masks:
-    return (np.arange(2**n)[:, None] >> np.arange(n) & 1).astype(bool)
-
-
-def brute_force(table: Floats, n: int) -> Floats:
-    masks = coalitions(n)
-    sizes, weight = masks.sum(axis=1), np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)] + [0])
-    return table @ np.where(masks, weight[sizes - 1, None], -weight[sizes, None])
-
-
-def synthetic_table(family: int, n: int, rng: np.random.Generator) -> Floats:
-    """Every coalition's value in one of four families, scaled to a standard deviation of 1."""
-    masks = coalitions(n)
-    table = masks @ rng.normal(size=n)
-    if family == 0:  # teams of two and three that add or cancel
-        for _ in range(2 * n):
-            table += rng.normal() * masks[:, rng.choice(n, rng.integers(2, 4), replace=False)].all(axis=1)
-    elif family == 1:  # diminishing returns
-        table = np.sqrt(masks @ rng.exponential(size=n))
-    elif family == 2:  # a prize that needs one of two openers and a closer, and that a blunder spoils
-        table += 8 * (masks[:, :2].any(axis=1) & masks[:, -1] & ~masks[:, 2])
-    else:  # the best point made, and the last word
-        last = (masks * np.arange(1, n + 1)).max(axis=1)
-        table = (masks * rng.exponential(size=n)).max(axis=1) + rng.normal(size=n + 1)[last]
-    scaled: Floats = table / table.std()
-    return scaled
-
-
-def synthetic_game(noise: str, n: int, trial: int) -> tuple[Value, Floats]:
-    rng = np.random.default_rng(derive("game", noise, n, trial))
-    table = synthetic_table(trial % 4, n, rng)
-    if noise == "deal or no deal":  # a third of the coalitions are sure of a deal, or of none
-        low, high = np.quantile(table, [1 / 6, 5 / 6])
-        table = np.clip((table - low) / (high - low), 0, 1)
-    own = random.Random(derive("noise", noise, n, trial)).gauss
-
-    @cache
-    def luck(seed: int) -> list[float]:
-        gauss = random.Random(seed).gauss
-        return [gauss() for _ in range(n)]
-
-    def value(coalition: frozenset[int], seed: int) -> float:
-        mean = float(table[sum(1 << player for player in coalition)])
-        if noise == "deal or no deal":
-            return float(unit(seed, len(coalition)) < mean)
-        if noise == "by seed and player":
-            return mean + 0.5 * sum(luck(seed)[player] for player in coalition) / math.sqrt(n / 2)
-        if noise == "half by seed":
-            return mean + 0.5 * (luck(seed)[0] + own()) / math.sqrt(2)
-        return mean + {"independent": 0.5, "faint": 0.05, "heavy": 2.0}[noise] * own()
-
-    return value, brute_force(table, n)
 
 
 def with_common_seeds(value: Value, trial: int) -> Value:
@@ -149,6 +94,25 @@ def synthetic() -> None:
         row([n, default_budget(n), f"{(time.process_time() - start) / 20 * 1000:.1f}"])
 
 
+def shapiq() -> None:
+    """Each peer's squared error over ours, with a 95% interval from resampling the games."""
+    header("Noise", "n", COLUMNS[0], *(f"{method} / ours" for method in SHAPIQ))
+    trials = range(SHAPIQ_TRIALS)
+    picks = np.random.default_rng(0).integers(SHAPIQ_TRIALS, size=(2000, SHAPIQ_TRIALS))
+    with side("shapiq") as ask:
+        for noise, n in itertools.product(NOISES, SIZES[1:]):  # at n = 6, all play every coalition
+            played = [synthetic_game(noise, n, trial) for trial in trials]
+            ours = np.array(
+                [np.mean((shapley(v, n, seed=t).values - exact) ** 2) for t, (v, exact) in enumerate(played)]
+            )
+            cells = []
+            for method in SHAPIQ:
+                peer = np.array([ask("squared_error", method, noise, n, trial, default_budget(n)) for trial in trials])
+                low, high = np.quantile(peer[picks].sum(axis=1) / ours[picks].sum(axis=1), [0.025, 0.975])
+                cells.append(f"{peer.sum() / ours.sum():.2f} [{low:.2f}, {high:.2f}]")
+            row([noise, n, f"{ours.mean():.1e}", *cells])
+
+
 def game_episode(game: str, styles: Sequence[str], replay: str, n: int) -> Value | None:
     """The first test episode in which the first agent has n utterances, and what they are worth is left to chance."""
     scenarios, policies = load_scenarios(game, "test"), [f"scripted:{style}" for style in styles]
@@ -187,7 +151,7 @@ def games() -> None:
 
 
 if __name__ == "__main__":
-    tables = {"synthetic": synthetic, "games": games}
+    tables = {"synthetic": synthetic, "shapiq": shapiq, "games": games}
     if not set(sys.argv[1:]) <= tables.keys():
         sys.exit(__doc__)
     for name in sys.argv[1:] or tables:

@@ -3,15 +3,16 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import venv
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 HERE = Path(__file__).parent
 PEERS = ("sotopia", "textarena")
+LEAST_PYTHON = {"shapiq": (3, 12)}
 # A side is given no other variable but its paths, and so no key and no proxy.
 OFFLINE = {
     "SOTOPIA_STORAGE_BACKEND": "local",
@@ -37,7 +38,7 @@ def python_of(peer: str) -> Path:
     python, stamp, wanted = home / "bin" / "python", home / "installed.txt", sys.version + _pins(peer).read_text()
     if not (stamp.exists() and stamp.read_text() == wanted):
         print(f"Installing {peer} into {home}", file=sys.stderr)
-        venv.create(home, clear=True, symlinks=True, with_pip=True)
+        subprocess.run([_base_python(peer), "-m", "venv", "--clear", str(home)], check=True)
         install = [str(python), "-m", "pip", "install", "--quiet", "--no-deps", "--requirement", str(_pins(peer))]
         result = subprocess.run(install, capture_output=True, text=True, timeout=900)
         if result.returncode:
@@ -49,7 +50,7 @@ def python_of(peer: str) -> Path:
 @contextlib.contextmanager
 def side(name: str) -> Iterator[Side]:
     """A process of `benchmarks.sides.NAME`, which sleeps between samples."""
-    command = [str(python_of(name)) if name in PEERS else sys.executable, "-m", f"benchmarks.sides.{name}"]
+    command = [str(python_of(name)) if _pins(name).exists() else sys.executable, "-m", f"benchmarks.sides.{name}"]
     with tempfile.TemporaryDirectory() as home:
         env = OFFLINE | {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONPATH": str(HERE.parent.resolve())}
         pipe = subprocess.PIPE
@@ -67,6 +68,14 @@ def side(name: str) -> Iterator[Side]:
                 yield ask
             finally:
                 process.kill()
+
+
+def _base_python(peer: str) -> str:
+    least = LEAST_PYTHON.get(peer, (3, 0))
+    name = "python{}.{}".format(*least)
+    if found := sys.executable if sys.version_info >= least else shutil.which(name):
+        return found
+    raise SystemExit(f"{peer} needs {name} or later. Run this with one, or put {name} on the PATH.")
 
 
 def _pins(peer: str) -> Path:

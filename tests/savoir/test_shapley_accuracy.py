@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.estimators import brute_force, coalitions, compare, game_episode, synthetic_game
+from benchmarks.estimators import compare, game_episode
+from benchmarks.synthetic import brute_force, coalitions, synthetic_game
 from sotopia_env.core.seeds import unit
 from sotopia_env.savoir import shapley
 from sotopia_env.savoir.estimator import surrogate
