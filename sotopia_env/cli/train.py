@@ -88,6 +88,15 @@ def grpo(call: Call, runs: tuple[str, ...], split: str | None, as_json: bool, **
     print_summary(call(runs=runs or None, split=None if given["questions"] else split, **given), as_json)
 
 
+@command("sotopia_env.training:train_tiny")
+@click.option("--scenario", required=True, metavar="S", help="A game, or a file or folder of a game's scenarios.")
+@click.option("--out", required=True, metavar="FOLDER", help="The new model's folder.")
+@options.as_json
+def tiny(call: Call, scenario: str, out: str, as_json: bool) -> None:
+    """Make a very small model that plays one game badly, in about a minute. It knows no English."""
+    print_summary(call(scenario, out), as_json)
+
+
 @command("sotopia_env.training:train_savoir")
 @click.argument("recipe", metavar="NAME_OR_FILE")
 @click.option("--out", metavar="DIR", help="The folder for all stages. The default is runs/ and the recipe's name.")
@@ -156,7 +165,9 @@ reward = _trainer("reward", "train_reward_model", "Fit a reward model to the cre
 dpo = _trainer("dpo", "train_dpo", "Teach a model to prefer the better of two replies to one chat.")
 
 
-@click.group(commands=[data, sft, reward, dpo, grpo, savoir, smsr, social_r1, content_reward, pragmatics, speaker])
+@click.group(
+    commands=[data, tiny, sft, reward, dpo, grpo, savoir, smsr, social_r1, content_reward, pragmatics, speaker]
+)
 def train() -> None:
     """Make training sets from runs, and train models on them."""
 

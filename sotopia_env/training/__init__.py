@@ -11,6 +11,7 @@ from sotopia_env.training.recipes.speaker import train_speaker
 from sotopia_env.training.reward import train_reward_model
 from sotopia_env.training.scorer import RewardModel
 from sotopia_env.training.sets import training_set
+from sotopia_env.training.tiny.run import train_tiny
 
 __all__ = [
     "RewardModel",
@@ -24,5 +25,6 @@ __all__ = [
     "train_smsr",
     "train_social_r1",
     "train_speaker",
+    "train_tiny",
     "training_set",
 ]

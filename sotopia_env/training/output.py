@@ -94,7 +94,7 @@ def claim(
         "summary": None,
         "trained_on": sorted({*trained_on, *base.trained_on}),
     }
-    with _hold(folder):
+    with hold(folder):
         stored = read_record(folder)
         has_steps = has_trained(folder)
         if stored and has_steps:
@@ -221,7 +221,7 @@ def finish(trainer: Any, output: Output, tokenizer: Any, summary: S) -> S:
     return summary
 
 
-def _hold(folder: Path) -> contextlib.AbstractContextManager[object]:
+def hold(folder: Path) -> contextlib.AbstractContextManager[object]:
     """Check that the folder is empty or a trainer's, create it, and lock it."""
     # Hidden files do not count: they are the lock, and a record that is being written.
     taken = folder.is_file() or any(not entry.name.startswith(".") for entry in folder.glob("*"))

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pkgutil import resolve_name
 
-from sotopia_env.agents.scripted import bargain, committee, mutual_friend, open_scenario, random_play, split
+from sotopia_env.agents.scripted import bargain, committee, mediocre, mutual_friend, open_scenario, random_play, split
 from sotopia_env.agents.scripted.styles import STYLES, ScriptedAction
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.action import PASS
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import Observation
+from sotopia_env.inputs.spec import read_settings
 from sotopia_env.models.session import Session
 
 Player = Callable[[Observation], ScriptedAction]
@@ -29,10 +30,19 @@ _GAMES = {"bargain": bargain.act, "split": split.act, "mutual_friend": mutual_fr
 
 
 def player(style: str) -> Player:
-    """The policy of one of `PLAYERS`. It can be pickled, and shared between seats and episodes."""
+    """The policy of `mediocre` or one of `PLAYERS`. It can be pickled, and shared between seats and episodes."""
+    if style == "mediocre":
+        return mediocre_player()
     if style not in PLAYERS:
-        raise InputError(unknown("scripted player", style, PLAYERS))
+        raise InputError(unknown("scripted player", style, (*PLAYERS, "mediocre")))
     return {"random": random_play.act, "silent": _silent, "expert": _expert}.get(style) or partial(_act, style)
+
+
+def mediocre_player(skill: float = mediocre.SKILL) -> Player:
+    """It plays this share of its turns as the expert, or at random in a game that has none."""
+    if not 0 <= skill <= 1:
+        raise InputError(f"scripted:mediocre: skill is {skill}. Give a number from 0 to 1.")
+    return partial(mediocre.act, _best_known, skill)
 
 
 def default_partner(game: str | None, style: str = "conceder") -> str:
@@ -42,8 +52,12 @@ def default_partner(game: str | None, style: str = "conceder") -> str:
 
 def load(name: str, settings: Mapping[str, str]) -> Agent:
     style = name.partition(":")[2].lower()
-    if settings:
-        raise InputError(f"{name}: {unknown('setting', next(iter(settings)), ['label', 'seed'])}")
+    own = ["skill"] if style == "mediocre" else []
+    if stray := [key for key in settings if key not in own]:
+        raise InputError(f"{name}: {unknown('setting', stray[0], [*own, 'label', 'seed'])}")
+    if own:
+        skill = read_settings(mediocre_player, settings, name).get("skill", mediocre.SKILL)
+        return Agent(partial(_start, mediocre_player(skill)), partial(dict, policy="scripted:mediocre", skill=skill))
     return Agent(partial(_start, player(style)), partial(dict, policy=f"scripted:{style}"))
 
 
@@ -57,6 +71,10 @@ def _silent(observation: Observation) -> ScriptedAction:
 
 def _expert(observation: Observation) -> ScriptedAction:
     return _expert_at(observation["game"].get("name"))(observation)
+
+
+def _best_known(observation: Observation) -> ScriptedAction:
+    return (_expert if observation["game"].get("name") in EXPERTS else random_play.act)(observation)
 
 
 @cache

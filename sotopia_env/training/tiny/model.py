@@ -1,0 +1,99 @@
+"""A Llama of two layers, trained from nothing on encoded chats."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any
+
+import torch
+import transformers
+from torch.nn.utils.rnn import pad_sequence
+
+from sotopia_env.training.backend import keeping_memory
+
+WIDTH, LAYERS, HEADS, CONTEXT = 64, 2, 4, 8192
+TOKENS_A_STEP = 2048
+MUON_RATE, ADAM_RATE = 0.01, 0.01
+READ_WEIGHT = 0.2
+"""How much a token that is only read counts beside one of a reply. Predicting the others teaches what they mean."""
+_WARM_UP, _COOL_DOWN = 0.03, 0.4
+
+Encoded = tuple[list[int], list[bool]]
+
+
+def new_model(tokenizer: Any, seed: int) -> Any:
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=WIDTH,
+        intermediate_size=2 * WIDTH,
+        num_hidden_layers=LAYERS,
+        num_attention_heads=HEADS,
+        max_position_embeddings=CONTEXT,
+        initializer_range=0.05,
+        tie_word_embeddings=True,
+        bos_token_id=None,
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return transformers.LlamaForCausalLM(config)
+
+
+def fit(model: Any, chats: Sequence[Encoded], steps: int, seed: int) -> Iterator[float]:
+    """Takes a step for each item, which is that step's loss on the replies."""
+    matrices = [each for each in model.model.layers.parameters() if each.ndim == 2]
+    others = [each for each in model.parameters() if all(each is not matrix for matrix in matrices)]
+    optimizers = [
+        torch.optim.Muon(matrices, MUON_RATE, weight_decay=0.05, momentum=0.9),
+        torch.optim.AdamW(others, ADAM_RATE, betas=(0.9, 0.98), weight_decay=0.0),
+    ]
+
+    def share(step: int) -> float:
+        return min(1, (step + 1) / (_WARM_UP * steps), (steps - step) / (_COOL_DOWN * steps))
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(each, share) for each in optimizers]
+    with _one_thread(), keeping_memory():
+        for batch in itertools.islice(_batches(chats, Random(seed)), steps):
+            tokens, written = (
+                pad_sequence([torch.tensor(row[:CONTEXT]) for row in rows], batch_first=True)
+                for rows in zip(*batch, strict=True)
+            )
+            is_real = torch.arange(1, tokens.shape[1]) < torch.tensor([[len(row)] for row, _ in batch])
+            logits = model(tokens[:, :-1], use_cache=False).logits
+            losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="none")
+            weights = torch.where(written[:, 1:], 1.0, READ_WEIGHT * is_real).flatten()
+            (losses @ weights / weights.sum()).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            for optimizer, schedule in zip(optimizers, schedules, strict=True):
+                optimizer.step()
+                optimizer.zero_grad()
+                schedule.step()
+            yield losses.detach()[written[:, 1:].flatten()].mean().item()
+
+
+def _batches(chats: Sequence[Encoded], rng: Random) -> Iterator[list[Encoded]]:
+    """Chats of about one length, without end. The lengths are blurred, so that a batch mixes seats and endings."""
+    while True:
+        batches: list[list[Encoded]] = []
+        room = 0
+        for chat in sorted(chats, key=lambda chat: len(chat[0]) * rng.uniform(0.85, 1.15)):
+            if room < len(chat[0]):
+                batches.append([])
+                room = TOKENS_A_STEP
+            batches[-1].append(chat)
+            room -= len(chat[0])
+        rng.shuffle(batches)
+        yield from batches
+
+
+@contextlib.contextmanager
+def _one_thread() -> Iterator[None]:
+    """The matrices are too small to share out, and the weights then do not depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
