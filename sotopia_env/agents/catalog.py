@@ -17,7 +17,7 @@ from sotopia_env.models.model import without_incidentals
 from sotopia_env.models.presets import expand, prefix_of, preset_file
 from sotopia_env.models.session import Session, together
 
-AgentLike = str | Callable[..., Any] | Agent
+AgentLike = str | Callable[..., Any] | user.BatchPolicy | Agent
 Seating = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
 
 
@@ -26,10 +26,10 @@ def load_agent(given: AgentLike) -> Agent:
         return given
     if isinstance(given, BlockingPolicy):
         return given.agent
-    if callable(given):
+    if callable(given) or user.batch_of(given):
         return user.from_callable(given)
     if not isinstance(given, str):
-        raise InputError(f"an agent is a string or a callable, not {given!r:.100}.")
+        raise InputError(f"an agent is a string, a callable or an object with a `batch` method, not {given!r:.100}.")
     name, settings = expand(given)
     label = settings.pop("label", without_incidentals(given))
     prefix = prefix_of(name)

@@ -29,3 +29,9 @@ class Agent:
     """How it decides, if it can answer questions too."""
     carried: Callable[[], dict[str, str | None]] = dict
     """Digests of the live objects that a user's policy uses. Unlike the identity, playing may change them."""
+    stateless: bool = False
+    """Whether its policy keeps nothing between turns, so that rollouts with equal views can share a call."""
+
+    @property
+    def keeps_state(self) -> bool:
+        return not (self.stateless or self.solver)

@@ -1,4 +1,4 @@
-"""A user's own policy: any callable, sync or async, or a class of them."""
+"""A user's own policy: any callable, sync or async, an object with a `batch` method, or a class of them."""
 
 import asyncio
 import inspect
@@ -6,30 +6,79 @@ import json
 import re
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sotopia_env.agents.carried import Carried, carried, identity_of, name_of
 from sotopia_env.agents.reseed import reseeded
 from sotopia_env.agents.threads import in_thread
 from sotopia_env.agents.types import Agent, Policy
-from sotopia_env.core.action import as_action
+from sotopia_env.core.action import Action, as_action
 from sotopia_env.core.errors import InputError, PolicyError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.locate import load_python
 from sotopia_env.inputs.spec import read_settings
+from sotopia_env.models.blocking import wait
 from sotopia_env.models.session import Session
 
 _TAG = re.compile(r"\s*\[\s*([\w-]+)[\s:\]]")
+Batch = Callable[[list[Observation]], Any]
+
+
+class BatchPolicy(Protocol):
+    def batch(self, observations: list[Observation], /) -> Sequence[Any]:
+        """An action for each observation, in their order."""
+
+
+def batch_of(policy: object) -> Batch | None:
+    batch = getattr(policy, "batch", None)
+    return batch if callable(batch) else None
+
+
+def checked_batch(batch: Batch, observations: list[Observation]) -> list[Action]:
+    """A batch policy's actions. Any fault is a `PolicyError`."""
+    count = len(observations)
+    try:
+        actions = batch(observations)
+        if inspect.isawaitable(actions):
+            actions = wait(actions)
+        if isinstance(actions, Iterable) and not isinstance(actions, (str, Mapping)):
+            actions = list(actions)
+    except Exception as error:
+        raise PolicyError(f"the policy's batch raised {type(error).__name__}: {error}") from error
+    if not isinstance(actions, list) or len(actions) != count:
+        given = f"{len(actions)} actions" if isinstance(actions, list) else f"{actions!r:.60}"
+        raise PolicyError(
+            f"the policy's batch returned {given} for {count} observations. Return one action for each, in their order."
+        )
+    try:
+        return [as_action(action) for action in actions]
+    except InputError as error:
+        raise PolicyError(f"the policy's batch returned an action that cannot be used: {error}") from None
+
+
+class _OnlyBatch:
+    """Makes a policy of an object that cannot be called."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+
+    def __call__(self, observation: Observation) -> Action:
+        return checked_batch(self.batch, [observation])[0]
+
+
+def _as_policy(given: Any) -> Policy:
+    batch = batch_of(given)
+    return _OnlyBatch(batch) if batch and not callable(given) else given
 
 
 @dataclass(frozen=True)
 class UserPolicy:
-    target: Callable[..., Any]
+    target: Any
     reference: str | None = None
     """The `FILE_OR_MODULE:ATTR` that named it, if it was named."""
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -47,10 +96,10 @@ class UserPolicy:
         return UserPolicy, (self.target,)
 
     def start(self, session: Session) -> Policy:
-        target = self.target
-        build = partial(target, **self.settings)
+        target = _as_policy(self.target)
+        build: Any = partial(target, **self.settings) if self.settings else target
         if session.ledger is None:  # outside a run, the policy is called directly
-            return build() if inspect.isclass(target) else build
+            return _as_policy(build()) if inspect.isclass(target) else build
         if not inspect.isclass(target):
             return partial(_remembered, session, build)
         instance: list[Policy] = []
@@ -58,7 +107,7 @@ class UserPolicy:
         # An instance may keep state, so a resumed episode calls it again from the start.
         async def act(observation: Observation) -> Any:
             if not instance:
-                instance.append(await call_guarded(session, build))
+                instance.append(_as_policy(await call_guarded(session, build)))
             return await _checked_action(session, instance[0], observation)
 
         return act
@@ -67,26 +116,27 @@ class UserPolicy:
 def load(name: str, settings: Mapping[str, str]) -> Agent:
     reference = name.partition(":")[2]
     target = load_python(reference)
-    if not callable(target):
+    if not (callable(target) or batch_of(target)):
         raise InputError(f"{name} is a {type(target).__name__}. Name a function or class that takes an observation.")
-    if "seed" in settings and "seed" not in inspect.signature(target).parameters:
+    if "seed" in settings and "seed" not in inspect.signature(_as_policy(target)).parameters:
         others = {key: value for key, value in settings.items() if key != "seed"}
         return reseeded(load(name, others), settings["seed"], name)
-    user = UserPolicy(target, reference, read_settings(target, settings, name) if settings else {})
+    user = UserPolicy(target, reference, read_settings(_as_policy(target), settings, name) if settings else {})
     try:
-        inspect.signature(target).bind(*(() if inspect.isclass(target) else ({},)), **user.settings)
+        inspect.signature(_as_policy(target)).bind(*(() if inspect.isclass(target) else ({},)), **user.settings)
     except TypeError as error:
         fix = "A policy takes the observation alone, and its class no arguments; give any others defaults."
         raise InputError(f"{name}: {error}. {fix}") from None
     except ValueError:
         pass  # a built-in may have no signature to check
     # The identity is of the files as they were loaded, even if they are edited later.
-    return Agent(user.start, user.identity().copy, carried=user.carried)
+    return Agent(user.start, user.identity().copy, carried=user.carried, stateless=not inspect.isclass(target))
 
 
-def from_callable(policy: Callable[..., Any]) -> Agent:
+def from_callable(policy: Any) -> Agent:
     user = UserPolicy(policy)
-    return Agent(user.start, user.identity, label=name_of(policy), carried=user.carried)
+    stateless = not inspect.isclass(policy)
+    return Agent(user.start, user.identity, label=name_of(policy), carried=user.carried, stateless=stateless)
 
 
 def _named(reference: str, settings: Mapping[str, Any]) -> UserPolicy:

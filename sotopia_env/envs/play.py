@@ -11,6 +11,7 @@ from sotopia_env.core.errors import FatalModelError, ModelError, PolicyError
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.state import State
+from sotopia_env.envs.lockstep import Routine
 from sotopia_env.judges.judge import Judge
 from sotopia_env.models.model import Model
 from sotopia_env.models.session import Session, together
@@ -34,6 +35,21 @@ async def advance(state: State, policies: Policies, given: Mapping[int, Action] 
     asked = [seat for seat in rules.to_act(state) if seat not in given]
     replies = await together([act(policies[seat], state, seat) for seat in asked]) if asked else []
     return rules.play_round(state, {**given, **dict(zip(asked, map(as_action, replies), strict=True))})
+
+
+def next_round(state: State, policies: Policies, given: Mapping[int, Action] = {}) -> Routine[State]:
+    """As `advance`, for `Lockstep`."""
+    asked = [seat for seat in rules.to_act(state) if seat not in given]
+    replies = (yield [(policies[seat], observe(state, seat)) for seat in asked]) if asked else []
+    for seat, reply in zip(asked, replies, strict=True):
+        if isinstance(reply, Exception):
+            raise type(reply)(f"{AGENTS[seat]}: {reply}") from reply
+    return rules.play_round(state, {**given, **dict(zip(asked, map(action_of, replies), strict=True))})
+
+
+def action_of(reply: object) -> Action:
+    """A batch's actions have been checked already."""
+    return reply if isinstance(reply, Action) else as_action(reply)
 
 
 async def play_out(

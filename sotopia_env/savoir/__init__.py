@@ -3,8 +3,17 @@
 from sotopia_env.savoir.agreement import compare_labels
 from sotopia_env.savoir.estimator.methods import shapley
 from sotopia_env.savoir.estimator.types import Estimate, TooFewRollouts
-from sotopia_env.savoir.live import dense_rewards
+from sotopia_env.savoir.live import credit_episodes, dense_rewards
 from sotopia_env.savoir.task import credit
 from sotopia_env.savoir.wrapper import SavoirWrapper
 
-__all__ = ["Estimate", "SavoirWrapper", "TooFewRollouts", "compare_labels", "credit", "dense_rewards", "shapley"]
+__all__ = [
+    "Estimate",
+    "SavoirWrapper",
+    "TooFewRollouts",
+    "compare_labels",
+    "credit",
+    "credit_episodes",
+    "dense_rewards",
+    "shapley",
+]

@@ -1,31 +1,51 @@
 """One episode's credit: planning coalitions, having each distinct history valued once, and solving."""
 
-import asyncio
 import math
 import secrets
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from sotopia_env.agents.carried import is_opaque
-from sotopia_env.core.action import PASS
+from sotopia_env.agents.types import Policy
 from sotopia_env.core.episode import Episode
-from sotopia_env.core.errors import InputError
+from sotopia_env.core.errors import InputError, PolicyError
+from sotopia_env.core.observation import Observation
+from sotopia_env.core.scenario import SEATS
 from sotopia_env.core.seeds import digest
-from sotopia_env.models.session import together
+from sotopia_env.envs.lockstep import Call, Routine, gathered
+from sotopia_env.envs.play import start_policies
+from sotopia_env.models.session import Session
 from sotopia_env.runs.records import FAILED_ROLLOUT
 from sotopia_env.runs.store import Job, Result, Work
-from sotopia_env.savoir.coalitions import History, Utterances
-from sotopia_env.savoir.estimator.types import TooFewRollouts
+from sotopia_env.savoir.coalitions import IN_PLACE, History, Utterances, players_of
+from sotopia_env.savoir.estimator.types import Estimate, TooFewRollouts
+from sotopia_env.savoir.in_place import Seeds
 from sotopia_env.savoir.methods import BY_RULE, Method, by_rule
 from sotopia_env.savoir.ratings import PROMPT, Rater
-from sotopia_env.savoir.replay import INVALID_TURNS, Rollouts, Weights, choose_weights, game_scores, scores_of, utility
+from sotopia_env.savoir.replay import (
+    INVALID_TURNS,
+    WHOLE,
+    Asked,
+    Coalition,
+    Ended,
+    Payload,
+    Rollouts,
+    Weights,
+    choose_weights,
+    game_scores,
+    scores_of,
+    utility,
+)
+from sotopia_env.savoir.tree import Ask, Node, Tree
 
 ROLLOUT, RATING = "rollout", "rating"
 Do = Callable[[Job, Work, Any], Awaitable[Result]]
 Credit = dict[str, Any]
+Wanted = tuple[str, frozenset[int], Seeds]
+"""A rollout: an agent, a coalition of its turns, and the seed."""
 
 
 @dataclass(frozen=True)
@@ -70,112 +90,218 @@ class Crediting:
 
 
 class Attribution:
-    """`do` carries out a job: through a run's store, or at once."""
+    """`do` carries out a job through a run's store. Without it, the policies are called directly, in `session`."""
 
-    def __init__(self, episode: Episode, crediting: Crediting, do: Do) -> None:
+    def __init__(
+        self, episode: Episode, crediting: Crediting, do: Do | None = None, session: Session | None = None
+    ) -> None:
         crediting = crediting.seated(episode)
         self.episode, self.crediting, self._do = episode, crediting, do
+        self._session = session or Session()
         self.weights = crediting.weights(episode)
         self.errors: list[str] = []
-        self._prefix = f"{digest(crediting.players)[:12]} {episode.id}"
-        self._jobs: dict[str, asyncio.Future[Result]] = {}
-        self._invalid: defaultdict[str, dict[asyncio.Future[Result], int]] = defaultdict(dict)
-        """For each agent, the invalid turns of each rollout behind its credit."""
+        self._prefix = f"{digest(crediting.players)[:12]} {episode.id}" if do else ""
+        self._played: dict[Hashable, Result] = {}
+        """Each distinct rollout that took a call."""
+        self._jobs: dict[str, Result] = {}
+        self._behind: defaultdict[str, set[Hashable]] = defaultdict(set)
+        """For each agent, the rollouts behind its credit."""
+        self._histories: dict[str, Callable[[frozenset[int]], History]] = {}
 
     @property
     def rollouts(self) -> int:
         """How many distinct histories and seeds were valued."""
-        return len(self._jobs)
+        return len(self._played)
 
-    async def credit(self, agents: Sequence[str]) -> dict[str, Credit | None]:
+    def credit(self, agents: Sequence[str]) -> Routine[dict[str, Credit | None]]:
         """Each agent's credit. It is None where there is no score to share, or too much failed; see `errors`."""
-        return dict(zip(agents, await together(map(self._credit, agents)), strict=True))
-
-    async def _credit(self, agent: str) -> Credit | None:
         method = self.crediting.method
-        players = Utterances(self.episode, agent, method.replay)
+        turns = {agent: players_of(self.episode, agent, method.replay) for agent in agents}
         if method.name in BY_RULE:
-            return await self._by_rule(agent, players)
-        steps = method.plan(len(players), self.episode.seed)
-        batch = next(steps)
-        histories: dict[frozenset[int], History] = {}
-        while True:
-            for coalition, _ in batch:
-                if coalition not in histories:
-                    history = players.history(coalition)
-                    histories[coalition] = history.stopped() if method.name == "shapley_only" else history
-            values = await self._values(agent, [(histories[coalition], seed) for coalition, seed in batch])
-            try:
-                batch = steps.send(values)
-            except TooFewRollouts as error:
-                self.errors.append(f"{agent}: {error}")
-                return None
-            except StopIteration as done:
-                found = done.value
-                entry = _entry(players, found.values, found.stderr, found.empty, found.full, found.failed)
-                return entry | {INVALID_TURNS: sum(self._invalid[agent].values())}
+            scores = yield from self.values([(agent, frozenset(range(len(turns[agent]))), 0) for agent in agents])
+            shared = yield from gathered(map(self._by_rule, agents, turns.values(), scores))
+            return dict(zip(agents, shared, strict=True))
+        plans = {agent: method.plan(len(turns[agent]), self.episode.seed) for agent in agents}
+        batches = {agent: next(plan) for agent, plan in plans.items()}
+        found: dict[str, Credit | None] = dict.fromkeys(agents)
+        while batches:
+            values = yield from self.values([(agent, *each) for agent, batch in batches.items() for each in batch])
+            for agent, batch in list(batches.items()):
+                own, values = values[: len(batch)], values[len(batch) :]
+                del batches[agent]
+                try:
+                    batches[agent] = plans[agent].send(own)
+                except TooFewRollouts as error:
+                    self.errors.append(f"{agent}: {error}")
+                except StopIteration as done:
+                    found[agent] = self._estimated(agent, turns[agent], done.value)
+        return found
 
-    async def _by_rule(self, agent: str, players: Utterances) -> Credit | None:
-        (score,) = await self._values(agent, [(players.history(frozenset(range(len(players)))), 0)])
+    def values(self, wanted: Sequence[Wanted]) -> Routine[list[float | None]]:
+        """What each rollout is worth to its agent, or None if it failed."""
+        in_place = self.crediting.method.replay == IN_PLACE
+        scores = yield from (self._in_place if in_place else self._cut)(wanted)
+        return [utility(each[one[0]], self.weights) if each else None for one, each in zip(wanted, scores, strict=True)]
+
+    def _estimated(self, agent: str, turns: list[int], found: Estimate) -> Credit:
+        entry = credit_entry(self.crediting.method, turns, found.values, found.stderr, found.empty, found.full)
+        invalid = sum((self._played[key].body or {}).get(INVALID_TURNS, 0) for key in self._behind[agent])
+        return entry | {"failed": found.failed, INVALID_TURNS: invalid}
+
+    def _by_rule(self, agent: str, turns: list[int], score: float | None) -> Routine[Credit | None]:
         if score is None:
             return None
-        rater, ratings = self.crediting.rater, None
-        if rater and players.turns:
+        method, rater, ratings = self.crediting.method, self.crediting.rater, None
+        if rater and turns:
+            assert self._do
             job = Job(RATING, f"{self.episode.id} {agent} {digest(self.crediting.identity()['rater'], score)}")
-            ratings, error = await self._do(job, rater, (self.episode, agent, players.turns, score))
+            ((ratings, error),) = yield [(partial(self._do, job, rater), (self.episode, agent, turns, score))]
             if error:
                 self.errors.append(f"{agent}: {error}")
                 return None
-        values = by_rule(self.crediting.method.name, score, len(players), ratings)
-        return _entry(players, values, [math.nan] * len(values), None, score, 0)
+        values = by_rule(method.name, score, len(turns), ratings)
+        return credit_entry(method, turns, values, [math.nan] * len(values), None, score)
 
-    async def _values(self, agent: str, starts: Sequence[tuple[History, int]]) -> list[float | None]:
-        found = [self._begin(agent, history, seed) for history, seed in starts]
-        jobs = {each: None for each in found if isinstance(each, asyncio.Future)}
-        for job, result in zip(jobs, await together(jobs), strict=True):
-            self._invalid[agent][job] = (result.body or {}).get(INVALID_TURNS, 0)
-        scores = [each.result().body if isinstance(each, asyncio.Future) else each for each in found]
-        return [utility(each[agent], self.weights) if each else None for each in scores]
+    def _cut(self, wanted: Sequence[Wanted]) -> Routine[list[Any]]:
+        """The scores of rollouts under a replay that cuts turns out. Each is one job."""
+        found: list[Any] = []
+        jobs: dict[str, Payload] = {}
+        for agent, coalition, seed in wanted:
+            assert isinstance(seed, int)
+            history = self._history(agent, coalition)
+            if history.over:
+                seed = 0  # nothing is left to play, so every seed gives the same
+                known = self._recorded(agent) if history.is_whole else None
+                if known or self.crediting.rollouts.judge is None:
+                    found.append(known or game_scores(history.state))
+                    continue
+            found.append(key := f"{history.name} {seed}")
+            jobs[key] = history, seed
+            self._behind[agent].add(key)
+        yield from self._run(jobs)
+        for key in jobs:
+            self._count(key, self._jobs[key])
+        return [self._jobs[each].body if isinstance(each, str) else each for each in found]
 
-    def _begin(self, agent: str, history: History, seed: int) -> "Mapping[str, Any] | asyncio.Future[Result] | None":
-        """A history's scores if they are known at once, or else the job that finds them."""
-        judge = self.crediting.rollouts.judge
-        if history.over:
-            seed = 0  # nothing is left to play, so every seed gives the same
-            if history.is_whole and self.crediting.same_judge:
-                recorded = scores_of(self.episode)
-                if judge is None or utility(recorded[agent], self.weights) is not None:
-                    return recorded
-            if judge is None:
-                return game_scores(history.state)
-        key = f"{self._prefix} {history.name} {seed}"
-        if key not in self._jobs:
-            self._jobs[key] = asyncio.ensure_future(self._roll(key, history, seed))
-        return self._jobs[key]
+    def _history(self, agent: str, coalition: frozenset[int]) -> History:
+        if agent not in self._histories:
+            history = Utterances(self.episode, agent, self.crediting.method.replay).history
+            stops = self.crediting.method.name == "shapley_only"
+            self._histories[agent] = cache((lambda members: history(members).stopped()) if stops else history)
+        return self._histories[agent](coalition)
 
-    async def _roll(self, key: str, history: History, seed: int) -> Result:
-        result = await self._do(Job(ROLLOUT, key), self.crediting.rollouts, (history, seed))
-        if result.error:
+    def _in_place(self, wanted: Sequence[Wanted]) -> Routine[list[Any]]:
+        tree, rollouts = self._tree, self.crediting.rollouts
+        sizes = {agent: len(players_of(self.episode, agent, IN_PLACE)) for agent in self.episode.scenario.agents}
+        fresh = [each for each in dict.fromkeys(wanted) if each not in self._played and len(each[1]) < sizes[each[0]]]
+        results = yield from (self._alone if rollouts.stateful else self._together)(fresh)
+        for each, result in zip(fresh, results, strict=True):
+            self._count(each, result)
+            self._behind[each[0]].add(each)
+        bodies = [self._played[each].body if each in self._played else {WHOLE: True} for each in wanted]
+        whole = {each[0]: None for each, body in zip(wanted, bodies, strict=True) if body and WHOLE in body}
+        recorded = {agent: self._recorded(agent) for agent in whole}
+        if None in recorded.values():
+            yield from self._run({WHOLE: Ended(tree.whole.state, self.episode.seed)})
+            self._count(WHOLE, self._jobs[WHOLE])
+            recorded = {agent: scores or self._jobs[WHOLE].body for agent, scores in recorded.items()}
+        return [recorded[e[0]] if body and WHOLE in body else body for e, body in zip(wanted, bodies, strict=True)]
+
+    def _alone(self, wanted: Sequence[Wanted]) -> Routine[list[Result]]:
+        """Each rollout is one job, with policies of its own."""
+        jobs: dict[str, Payload] = {
+            digest(IN_PLACE, agent, sorted(members), seeds): (Coalition(self.episode, agent, members), seeds)
+            for agent, members, seeds in wanted
+        }
+        yield from self._run(jobs)
+        return [self._jobs[key] for key in jobs]
+
+    def _together(self, wanted: Sequence[Wanted]) -> Routine[list[Result]]:
+        """Each call of the tree is one job, and so is each end that is judged."""
+        tree = self._tree
+        choosers = [tree.replay.chooser(SEATS[agent], members, seeds) for agent, members, seeds in wanted]
+        ends = yield from tree.play(choosers, self._call)
+        scored: dict[Node, Result] = {tree.whole: Result({WHOLE: True})}
+        results: list[Any] = []
+        jobs: dict[str, Payload] = {}
+        for (node, _, error), (_, _, seeds) in zip(ends, wanted, strict=True):
+            if error or node in scored:
+                results.append(Result(None, error) if error else scored[node])
+            elif self.crediting.rollouts.judge is None:
+                results.append(scored.setdefault(node, Result(game_scores(node.state))))
+            else:
+                seed = tree.replay.judge_seed(seeds)
+                results.append(key := f"end {History(node.state).name} {seed}")
+                jobs[key] = Ended(node.state, seed)
+        yield from self._run(jobs)
+        results = [self._jobs[each] if isinstance(each, str) else each for each in results]
+        return [
+            Result(result.body | {INVALID_TURNS: end.invalid}, result.error) if end.invalid and result.body else result
+            for end, result in zip(ends, results, strict=True)
+        ]
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(self.episode)
+
+    @cached_property
+    def _policies(self) -> list[Policy]:
+        return start_policies(self.crediting.rollouts.agents, self._tree.root.state, self._session)
+
+    def _call(self, seat: int, ask: Ask, observation: Observation) -> Call:
+        if self._do is None:
+            return self._policies[seat], observation
+        return partial(self._stored_turn, ask), Asked(seat, observation)
+
+    async def _stored_turn(self, ask: Ask, asked: Asked) -> Any:
+        assert self._do
+        job = Job(ROLLOUT, f"{self._prefix} turn {ask[0]} {ask[1]}")
+        action, error = await self._do(job, self.crediting.rollouts, asked)
+        return PolicyError(error) if error else action
+
+    def _run(self, jobs: Mapping[str, Payload]) -> Routine[None]:
+        """Put the result of each in `_jobs`."""
+        rollouts, do = self.crediting.rollouts, self._do
+        if not (new := [key for key in jobs if key not in self._jobs]):
+            return
+        if do:
+            results = yield [(partial(do, Job(ROLLOUT, f"{self._prefix} {key}"), rollouts), jobs[key]) for key in new]
+        else:
+            results = yield from gathered(rollouts.routine(jobs[key], self._session) for key in new)
+        self._jobs.update(zip(new, results, strict=True))
+
+    def _count(self, rollout: Hashable, result: Result) -> None:
+        if result.error and rollout not in self._played:
             self.errors.append(f"{FAILED_ROLLOUT}: {result.error}")
-        return result
+        self._played[rollout] = result
+
+    def _recorded(self, agent: str) -> dict[str, Any] | None:
+        """The episode's own scores, if they can stand for its whole history."""
+        recorded = scores_of(self.episode)
+        usable = self.crediting.rollouts.judge is None or utility(recorded[agent], self.weights) is not None
+        return recorded if usable and self.crediting.same_judge else None
 
 
 def check_budget(episode: Episode, agents: Sequence[str], method: Method) -> None:
     """Refuse a budget that is too small for this episode, before any of it is spent."""
     for agent in agents:
         try:
-            method.check(sum(turn["agent"] == agent and turn["type"] != PASS for turn in episode.turns))
+            method.check(len(players_of(episode, agent, method.replay)))
         except InputError as error:
             raise InputError(f"episode {episode.id}, {agent}: {error}") from None
 
 
-def _entry(players: Utterances, values: Any, stderr: Any, empty: float | None, full: float, failed: int) -> Credit:
+def credit_entry(
+    method: Method, turns: list[int], values: Any, stderr: Any, empty: float | None, full: float
+) -> Credit:
     return {
-        "turns": list(players.turns),
+        "turns": turns,
         "values": [float(value) for value in values],
         "stderr": [None if math.isnan(error) else float(error) for error in stderr],
         "empty": None if empty is None else float(empty),
         "full": float(full),
-        "failed": failed,
+        "failed": 0,
         INVALID_TURNS: 0,
+        "method": method.name,
+        "replay": method.replay,
     }

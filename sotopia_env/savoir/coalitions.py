@@ -1,4 +1,4 @@
-"""An episode as a cooperative game: its players are one agent's utterances, and a coalition is a history."""
+"""The published replays: the players are one agent's utterances, and those outside a coalition are cut out."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from sotopia_env.core.scenario import AGENTS, SEATS
 from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import TURN_LIMIT, State, Turn
 
-KEEP_REPLIES, REGENERATE = REPLAYS = ("keep_replies", "regenerate")
+IN_PLACE, KEEP_REPLIES, REGENERATE = REPLAYS = ("in_place", "keep_replies", "regenerate")
 
 
 class Cue(NamedTuple):
@@ -72,14 +72,12 @@ class Utterances:
     """`turns` are the players: the positions in the episode of the agent's turns, except passes."""
 
     def __init__(self, episode: Episode, agent: str, replay: str = KEEP_REPLIES) -> None:
-        if replay not in REPLAYS:
-            raise InputError(unknown("replay", replay, REPLAYS))
+        if replay not in (KEEP_REPLIES, REGENERATE):
+            raise InputError(unknown("replay", replay, (KEEP_REPLIES, REGENERATE)))
         if agent not in episode.scenario.agents:
             raise InputError(unknown("agent", agent, episode.scenario.agents))
         self._episode, self._seat, self._replay = episode, SEATS[agent], replay
-        # An imported log that just stops was scored as it stands, so its coalitions get no more time than it had.
-        limit = max(1, len(episode.turns)) if episode.stop_reason == "log_ended" else episode.max_turns
-        limited = replace(episode, max_turns=limit)
+        limited = replace(episode, max_turns=turn_limit(episode))
         self._start = limited.start()
         self.turns: list[int] = []
         self._cues: list[tuple[AnyCue, int | None]] = []  # each with the utterance that it is kept or dropped with
@@ -91,7 +89,7 @@ class Utterances:
                 if turn.seat == self._seat and turn.type != PASS:
                     player = len(self.turns)
                     self.turns.append(position)
-                self._cues.append((_cue(before, turn), player))
+                self._cues.append((cue_of(before, turn), player))
 
     def __len__(self) -> int:
         return len(self.turns)
@@ -119,6 +117,17 @@ class Utterances:
             return History(state._replace(stop_reason=state.stop_reason or self._episode.stop_reason), (), True)
         left = tuple(cue for seat in sorted(queues) for cue in queues[seat] if seat in state.present)
         return History(state, () if state.stop_reason else left)
+
+
+def turn_limit(episode: Episode) -> int:
+    """An imported log that just stops was scored as it stands, so its coalitions get no more time than it had."""
+    return max(1, len(episode.turns)) if episode.stop_reason == "log_ended" else episode.max_turns
+
+
+def players_of(episode: Episode, agent: str, replay: str) -> list[int]:
+    """The positions of the turns that share an agent's credit. Only in place is a pass among them."""
+    own = [position for position, turn in enumerate(episode.turns) if turn["agent"] == agent]
+    return [position for position in own if replay == IN_PLACE or episode.turns[position]["type"] != PASS]
 
 
 def by_seat(cues: Sequence[AnyCue]) -> Mapping[int, deque[AnyCue]]:
@@ -155,7 +164,7 @@ def action_for(state: State, cue: AnyCue) -> Action:
     return cue.action._replace(move=None, error="the terms that it answered are not on the table")
 
 
-def _cue(before: State, turn: Turn) -> AnyCue:
+def cue_of(before: State, turn: Turn) -> AnyCue:
     """Built from what was delivered, so that a move that was void in the episode stays void in a replay."""
     action = Action(turn.type, turn.text, tuple(AGENTS[seat] for seat in turn.to), turn.move, turn.error)
     cue = Cue(turn.seat, action, rules.answered(before, turn.seat, action))

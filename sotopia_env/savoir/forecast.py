@@ -10,17 +10,20 @@ from sotopia_env.core.episode import Episode, record
 from sotopia_env.core.game import Game, Outcome
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
-from sotopia_env.core.seeds import derive, unit
 from sotopia_env.core.transcript import move_tag
+from sotopia_env.envs.lockstep import awaited
 from sotopia_env.games.stored import StoredGame
+from sotopia_env.judges.judge import Judge
 from sotopia_env.judges.prompt import judge_chat
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.model import Model
 from sotopia_env.runs.log import RunLog
+from sotopia_env.runs.records import FAILED_ROLLOUT
 from sotopia_env.runs.store import Job, Result
 from sotopia_env.savoir.attribution import RATING, Attribution, Crediting
 from sotopia_env.savoir.choice import Choice
 from sotopia_env.savoir.coalitions import History
+from sotopia_env.savoir.replay import Asked, Coalition, Ended, Rollouts
 
 _CHARACTERS_A_TOKEN, _REPLY_TOKENS = 4, 60
 
@@ -46,8 +49,7 @@ class Forecast(TypedDict):
 def forecast(choice: Choice, crediting: Crediting) -> Forecast:
     tally = _Tally(choice.log, crediting)
     for episode, agents in choice:
-        tally.begin(episode)
-        wait(Attribution(tally.episode, crediting, tally.pretend).credit(agents))
+        tally.add(episode, agents)
     return tally.summary(choice.left_out())
 
 
@@ -87,32 +89,48 @@ def _as_talk(episode: Episode) -> Episode:
 class _Tally:
     def __init__(self, log: RunLog, crediting: Crediting) -> None:
         self.log, self.crediting = log, crediting
+        self._to_the_budget = replace(crediting, method=replace(crediting.method, target_error=None))
+        """No stop at a target error is counted on."""
         self.counts: Counter[str] = Counter()
         self.calls: dict[Model, float] = {}
         self.guesses: dict[Model, tuple[float, float]] = {}
         """Prompt and reply tokens of a call, from the length of the text, for a model that the run has not used."""
 
-    def begin(self, episode: Episode) -> None:
+    def add(self, episode: Episode, agents: list[str]) -> None:
         without_rules = isinstance(episode.scenario.game, StoredGame)
         self.episode = _as_talk(episode) if without_rules else episode
-        self.counts.update(episodes=1, without_rules=without_rules)
+        known = Attribution(self.episode, self.crediting, self._stored)
+        wait(awaited(known.credit(agents)))
+        stored = known.rollouts - sum(error.startswith(FAILED_ROLLOUT) for error in known.errors)
+        self.counts.update(episodes=1, without_rules=without_rules, stored_rollouts=stored)
+        if known.errors:
+            planned = Attribution(self.episode, self._to_the_budget, self._pretend)
+            wait(awaited(planned.credit(agents)))
+            self.counts["rollouts"] += max(0, planned.rollouts - stored)
 
-    async def pretend(self, job: Job, work: Any, payload: Any) -> Result:
+    async def _stored(self, job: Job, work: Any, payload: Any) -> Result:
         stored, _ = self.log.result(job)
-        if stored and not stored.error:
-            self.counts["stored_rollouts"] += job.kind != RATING
+        return stored if stored and not stored.error else Result(None, "not stored")
+
+    async def _pretend(self, job: Job, work: Any, payload: Any) -> Result:
+        stored = await self._stored(job, work, payload)
+        if not stored.error:
             return stored
         if job.kind == RATING:
             self._count(work.model, 1, 1, self.episode.turns, 4 * len(payload[2]))
             return Result([1] * len(payload[2]))
-        self._count_rollout(payload[0])
-        noise = 10 * unit(derive(job.key), 0)  # noisy, so that no stop at a target error is counted on
+        if isinstance(payload, Asked):
+            self._count_turns(work, payload.seat, payload.observation["turn"] < len(self.episode.turns), 1)
+            return Result(job.key)  # words that no other call gives
+        if not isinstance(payload, Ended):
+            start = payload[0]
+            self._count_rollout(work, History(self.episode.start()) if isinstance(start, Coalition) else start)
+        self._count_judge(work.judge)
         names = ["reward", "points", *(each.name for each in (work.judge.dimensions if work.judge else ()))]
-        return Result(dict.fromkeys(self.episode.scenario.agents, dict.fromkeys(names, noise)))
+        return Result(dict.fromkeys(self.episode.scenario.agents, dict.fromkeys(names, 0.0)))
 
-    def _count_rollout(self, history: History) -> None:
-        self.counts["rollouts"] += 1
-        state, rollouts = history.state, self.crediting.seated(self.episode).rollouts
+    def _count_rollout(self, rollouts: Rollouts, history: History) -> None:
+        state = history.state
         hidden = sum("seen_by" in turn for turn in self.episode.turns)  # they do not count towards max_turns
         most = 0 if history.over else max(1, state.setup.max_turns + hidden - len(state.turns))
         expected = min(most, max(1, len(self.episode.turns) - len(state.turns)))
@@ -120,12 +138,17 @@ class _Tally:
         for place, seat in enumerate(present if most else ()):
             kept = sum(cue.seat == seat for cue in history.waiting)
             turns = [max(0, len(range(place, total, len(present))) - kept) for total in (expected, most)]
-            for model in rollouts.agents[AGENTS[seat]].models:
-                prompt = None if model in self.guesses else chat(observe(self.episode.state(), seat))
-                self._count(model, turns[0], turns[1], prompt, _REPLY_TOKENS)
-        judge, agents = rollouts.judge, self.episode.scenario.agents
+            self._count_turns(rollouts, seat, turns[0], turns[1])
+
+    def _count_turns(self, rollouts: Rollouts, seat: int, expected: int, most: int) -> None:
+        for model in rollouts.agents[AGENTS[seat]].models:
+            prompt = None if model in self.guesses else chat(observe(self.episode.state(), seat))
+            self._count(model, expected, most, prompt, _REPLY_TOKENS)
+
+    def _count_judge(self, judge: Judge | None) -> None:
         if judge is None:
             return
+        agents = self.episode.scenario.agents
         reply_tokens = _REPLY_TOKENS * len(judge.dimensions) * len(agents)
         for model in judge.models:
             known = model in self.guesses

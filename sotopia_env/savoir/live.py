@@ -1,64 +1,159 @@
-"""Credit for an episode in memory, outside any run, and the dense rewards that follow from it."""
+"""Credit for episodes in memory, outside any run, and the dense rewards that follow from it."""
 
-import asyncio
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Unpack
 
+from sotopia_env.agents.catalog import Seating, seat_agents
+from sotopia_env.core.config import Option, configured
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import InputError, ModelError, SotopiaError
+from sotopia_env.core.errors import InputError, ModelError, PolicyError, unknown
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
-from sotopia_env.models.blocking import wait
+from sotopia_env.envs.lockstep import Lockstep, Routine, gathered
+from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.session import Session
 from sotopia_env.runs.records import biased_agents
-from sotopia_env.runs.store import Job, Result, Work
+from sotopia_env.runs.turns import as_names
 from sotopia_env.savoir.attribution import Attribution, Crediting, check_budget
+from sotopia_env.savoir.coalitions import IN_PLACE
+from sotopia_env.savoir.methods import BUDGET_HELP, REPLAY_HELP, WITH_ROLLOUTS, Method, MethodConfig
+from sotopia_env.savoir.replay import REWARD, Rollouts, choose_weights
 
 CONCURRENCY = 32
+WAITING_CALLS = 2048
+"""A further episode is begun only while fewer calls are waiting, which bounds memory for any number of episodes."""
+_METHODS = (*WITH_ROLLOUTS, "shapley_only")
 
 
-def with_credit(episode: Episode, crediting: Crediting, agents: Sequence[str] | None = None) -> Episode:
-    """The episode with these agents' credit. Failed rollouts are left out with a warning; too many raise."""
-    if episode.status != COMPLETE:
-        raise InputError("the episode did not reach its end, so it has no score to share.")
-    agents = [agent for agent in episode.scenario.agents if agents is None or agent in agents]
-    check_budget(episode, agents, crediting.method)
-    slots = asyncio.Semaphore(CONCURRENCY)
+class EpisodesConfig(MethodConfig, total=False):
+    replay: Annotated[str, Option(IN_PLACE, REPLAY_HELP)]
+    budget: Annotated[int | None, Option(None, BUDGET_HELP, least=1)]
+    judge: Annotated[
+        JudgeLike, Option(None, "Scores the rollouts of open scenarios. Give the one that scored the episodes.")
+    ]
 
-    async def do(job: Job, work: Work, payload: Any) -> Result:
-        async with slots:
-            try:
-                return await work(payload, Session())
-            except SotopiaError:
-                raise
-            except Exception as error:  # from a user's policy, which fails its own rollout alone
-                return Result(None, f"a policy raised {type(error).__name__}: {error}")
 
-    attribution = Attribution(episode, crediting, do)
-    found = wait(attribution.credit(agents))
-    cause = next(iter(attribution.errors), "the episode has no score")
-    if None in found.values():
-        raise ModelError(f"no credit could be given: {cause}")
-    if biased_agents(found, len(attribution.errors), attribution.rollouts):
-        failed = f"{len(attribution.errors)} of {attribution.rollouts} rollouts failed"
-        raise ModelError(f"no credit could be given: {failed}, so the rest would bias it; {cause}")
-    if attribution.errors:
-        warnings.warn(f"{len(attribution.errors)} rollouts are left out of the credit; {cause}", stacklevel=2)
-    return replace(episode, credit=found)
+class CreditInterrupted(PolicyError):
+    """A batch policy failed. `episodes` has all the episodes, with the credit that was finished; `resume()` goes on."""
+
+    def __init__(self, cause: str, work: "LiveCredit") -> None:
+        super().__init__(cause)
+        self.episodes, self.resume = list(work.episodes), work.run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PolicyError, self.args
+
+
+@configured
+def credit_episodes(episodes: Iterable[Episode], policies: Seating, **config: Unpack[EpisodesConfig]) -> list[Episode]:
+    """The episodes, in order, each with its `credit`. Nothing is stored.
+
+    One that failed or is unfinished comes back without credit, as does one whose rollouts failed, with a warning.
+    If a batch policy fails, the `PolicyError` has the `episodes` so far, and its `resume()` goes on from that batch.
+
+    Args:
+        episodes: From an env, a `BatchedEnv` or `read_episodes`.
+        policies: Who plays the rollouts: one for all, a list that fills the seats, or a mapping by agent.
+            One with `.batch(observations)` is called through that, with all the rollouts that wait for it.
+    """
+    listed = list(episodes) if isinstance(episodes, Iterable) else [None]
+    if not all(isinstance(each, Episode) for each in listed):
+        raise InputError(f"credit_episodes takes a list of Episode objects, not {episodes!r:.100}.")
+    method = live_method(config, config["replay"], config["budget"])
+    scenarios = [each.scenario for each in listed if each.status == COMPLETE]
+    all_games, judge = all(each.game for each in scenarios), as_judge(config["judge"])
+    if not all_games and judge is None:
+        raise InputError("an open scenario has no score to share without a judge. Give judge=MODEL.")
+    if not scenarios:
+        return [replace(each, credit=None) for each in listed]
+    seats, only = max((each.agents for each in scenarios), key=len), as_names(config["only"])
+    return LiveCredit(listed, live_crediting(method, policies, seats, only, all_games, judge), only).run()
+
+
+def live_method(config: MethodConfig, replay: str, budget: int | None) -> Method:
+    if config["method"] not in _METHODS:
+        raise InputError(unknown("method", config["method"], _METHODS))
+    return Method.of(config, replay, budget)
+
+
+def live_crediting(
+    method: Method, policies: Seating, seats: Sequence[str], only: Sequence[str], all_games: bool, judge: Judge | None
+) -> Crediting:
+    judged = set(choose_weights(method.weights, all_games, judge)) - {"points", REWARD}
+    if missing := set(only) - set(seats):
+        raise InputError(unknown("agent", min(missing), seats))
+    return Crediting(method, Rollouts(seat_agents(policies, seats), judge if judged or not all_games else None))
+
+
+class LiveCredit:
+    """Credits episodes side by side. If a batch policy fails, `run` can be called again, and goes on."""
+
+    def __init__(
+        self,
+        episodes: Sequence[Episode],
+        crediting: Crediting | Sequence[Crediting],
+        only: Sequence[str] = (),
+        session: Session | None = None,
+    ) -> None:
+        """`crediting` is for all the episodes, or one for each. `session` is for the calls of models."""
+        self.episodes = [replace(each, credit=None) if each.credit else each for each in episodes]
+        self.refusals: dict[int, str] = {}
+        """By index, why each complete episode that has no credit has none."""
+        self._creditings = [crediting] * len(episodes) if isinstance(crediting, Crediting) else crediting
+        self._session, self._failed = session, list[str]()
+        chosen = {
+            index: agents
+            for index, episode in enumerate(episodes)
+            if episode.status == COMPLETE
+            and (agents := [agent for agent in episode.scenario.agents if not only or agent in only])
+        }
+        for index, agents in chosen.items():
+            check_budget(episodes[index], agents, self._creditings[index].method)
+        routine = gathered(map(self._credit, chosen, chosen.values()), WAITING_CALLS)
+        self._lockstep = Lockstep(routine, CONCURRENCY, lenient=True)
+
+    def run(self, *, raises: bool = True) -> list[Episode]:
+        """Failed rollouts are left out with a warning. With `raises`, it is an error if they leave no credit at all."""
+        try:
+            self._lockstep.run()
+        except PolicyError as error:
+            raise CreditInterrupted(str(error), self) from error.__cause__
+        cause = next(iter(self.refusals.values()), None)
+        if self.refusals and raises and not any(each.credit for each in self.episodes):
+            raise ModelError(f"no credit could be given: {cause}")
+        if self.refusals:
+            warnings.warn(f"{len(self.refusals)} episodes have no credit: {cause}", stacklevel=2)
+        if self._failed:
+            warnings.warn(f"{len(self._failed)} rollouts are left out of the credit; {self._failed[0]}", stacklevel=2)
+        return self.episodes
+
+    def _credit(self, index: int, agents: Sequence[str]) -> Routine[None]:
+        attribution = Attribution(self.episodes[index], self._creditings[index], session=self._session)
+        found = yield from attribution.credit(agents)
+        errors, rollouts = attribution.errors, attribution.rollouts
+        cause = next(iter(errors), "the episode has no score")
+        if None in found.values():
+            self.refusals[index] = cause
+        elif biased_agents(found, len(errors), rollouts):
+            self.refusals[index] = f"{len(errors)} of {rollouts} rollouts failed, so the rest would bias it; {cause}"
+        else:
+            self._failed += errors
+            self.episodes[index] = replace(self.episodes[index], credit=found)
 
 
 def dense_rewards(episode: Episode) -> list[dict[str, Any]]:
     """A row for each turn of each credited agent: `agent`, `turn`, `observation`, `action`, `reward`, `stderr`.
 
-    The observation is what the agent saw as it chose. A pass is no utterance, and earns 0.
+    The observation is what the agent saw as it chose. A turn that was no player earns 0, as a pass does
+    under any replay but `in_place`.
 
     Args:
-        episode: One with credit, from a `SavoirWrapper` or from a run after `credit`.
+        episode: One with credit, from `credit_episodes`, a `SavoirWrapper` or a run after `credit`.
     """
     if not episode.credit:
-        raise InputError("the episode has no credit. Take it from a SavoirWrapper, or from a run after `credit`.")
+        raise InputError("the episode has no credit. Get it from credit_episodes, a SavoirWrapper or `credit`.")
     rows, earned = [], episode.earned()
     for state, actions, _ in episode.steps():
         for position, (seat, action) in enumerate(actions.items(), len(state.turns)):

@@ -10,7 +10,7 @@ from sotopia_env.core.config import Option, Seed
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive, draw
 from sotopia_env.runs.turns import Names
-from sotopia_env.savoir.coalitions import KEEP_REPLIES, REPLAYS
+from sotopia_env.savoir.coalitions import IN_PLACE, KEEP_REPLIES, REGENERATE, REPLAYS
 from sotopia_env.savoir.estimator.methods import default_budget, plan
 from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 from sotopia_env.savoir.replay import Weights, read_weights
@@ -25,10 +25,15 @@ WeightsOption = Annotated[
     str | Weights | None,
     Option(None, "The utility, such as goal=1,secret=0.5. The default is the payoff, or else goal.", metavar="LIST"),
 ]
+BUDGET_HELP = "Rollouts for each agent. The default is 24 a turn, up to 400."
+REPLAY_HELP = (
+    "in_place draws afresh, where they stood, the turns that a coalition lacks. keep_replies, the published method, "
+    "cuts them out and reuses the others' recorded replies. regenerate cuts them out and samples new replies."
+)
 
 
 class MethodConfig(TypedDict, total=False):
-    """What `credit` and `SavoirWrapper` both take."""
+    """What `credit`, `credit_episodes` and `SavoirWrapper` all take."""
 
     method: Annotated[str, Option("shapley", f"One of {', '.join(METHODS)}.")]
     weights: WeightsOption
@@ -42,7 +47,7 @@ class MethodConfig(TypedDict, total=False):
 @dataclass(frozen=True)
 class Method:
     name: str = "shapley"
-    replay: str = KEEP_REPLIES
+    replay: str = IN_PLACE
     budget: int | None = None
     """Rollouts for each agent of an episode. None is the reported number, which grows with its utterances."""
     weights: Weights | None = None
@@ -54,8 +59,10 @@ class Method:
             raise InputError(unknown("method", self.name, METHODS))
         if self.replay not in REPLAYS:
             raise InputError(unknown("replay", self.replay, REPLAYS))
-        if self.replay != KEEP_REPLIES and self.name not in WITH_ROLLOUTS:
+        if self.replay == REGENERATE and self.name not in WITH_ROLLOUTS:
             raise InputError(f"the method {self.name!r} plays no rollouts, so it cannot regenerate. Leave replay out.")
+        if self.name not in WITH_ROLLOUTS:  # the published baselines, which share a score among utterances
+            object.__setattr__(self, "replay", KEEP_REPLIES)
         if self.target_error is not None and self.name != "shapley":
             raise InputError("a target error is for the method 'shapley' alone. Leave it out.")
         self.check(1)

@@ -1,6 +1,7 @@
 """Credit for a stored run. Its rollouts are jobs of the runner, so they are batched, resumed and spread like any."""
 
 import contextlib
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Unpack, overload
@@ -13,6 +14,7 @@ from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import digest
+from sotopia_env.envs.lockstep import awaited
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.models.model import load_model
@@ -24,6 +26,7 @@ from sotopia_env.runs.records import (
     CREDIT,
     FAILED_ROLLOUT,
     ROSTER,
+    credit_method_of,
     credit_note,
     show_credit,
     shown_credit,
@@ -33,26 +36,35 @@ from sotopia_env.runs.records import (
 from sotopia_env.runs.resuming import unchanged
 from sotopia_env.runs.runner import Runner
 from sotopia_env.runs.settings import differences
-from sotopia_env.runs.store import Job, Result
+from sotopia_env.runs.store import Job, Note, Result
 from sotopia_env.runs.task import Task, execute
 from sotopia_env.runs.turns import Names, as_names
 from sotopia_env.savoir.attribution import RATING, ROLLOUT, Attribution, Crediting, check_budget
 from sotopia_env.savoir.choice import Choice, unlike
-from sotopia_env.savoir.coalitions import KEEP_REPLIES
+from sotopia_env.savoir.coalitions import IN_PLACE, KEEP_REPLIES, REGENERATE
 from sotopia_env.savoir.forecast import Forecast, forecast
-from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS, Method, MethodConfig
+from sotopia_env.savoir.methods import (
+    BUDGET_HELP,
+    BY_RULE,
+    NEED_RATINGS,
+    REPLAY_HELP,
+    WITH_ROLLOUTS,
+    Method,
+    MethodConfig,
+)
 from sotopia_env.savoir.ratings import Rater
 from sotopia_env.savoir.replay import REWARD, Rollouts
+
+DEFAULT_REPLAY = Note[str]("default replay")
+"""A note, which the credit of version 0.1 lacks."""
 
 
 class CreditConfig(RunOptions, MethodConfig, total=False):
     replay: Annotated[
-        str,
-        Option(KEEP_REPLIES, "keep_replies reuses the other agents' recorded replies. regenerate samples new ones."),
+        str | None,
+        Option(None, f"{REPLAY_HELP} The default is in_place, unless version 0.1 began the folder's credit."),
     ]
-    budget: Annotated[
-        int | None, Option(None, "Rollouts for each agent. The default is 24 an utterance, up to 400.", least=1)
-    ]
+    budget: Annotated[int | None, Option(None, BUDGET_HELP, least=1)]
     label: Annotated[Names, Option(None, "Credit only this player, in whichever seat it has.", many=True)]
     episodes: Annotated[int | None, Option(None, "Credit only the first this many. More extends it.", least=1)]
     agents: Annotated[
@@ -124,6 +136,7 @@ class CreditTask(Task[CreditSummary]):
         self.ids = [episode.id for episode, _ in choice]
         self.total, self.config = len(self.ids), crediting.identity() | choice.identity()
         self.kind = f"credit {digest(self.config)}"
+        log.put_note(DEFAULT_REPLAY, IN_PLACE if crediting.method.replay == IN_PLACE else default_replay(log))
         log.put_note(credit_note(self.kind), self.config)
         record_versions(log)
         settings = {kind: log.note(credit_note(kind)) or {} for kind in (*shown_credit(log), self.kind)}
@@ -148,7 +161,8 @@ class CreditTask(Task[CreditSummary]):
                 if self.refusal:
                     raise self.refusal
                 attribution = Attribution(episode, self.crediting, runner.do)
-                body: dict[str, Any] = {"credit": await attribution.credit(credited), "scores": episode.scores}
+                found = await awaited(attribution.credit(credited))
+                body: dict[str, Any] = {"credit": found, "scores": episode.scores}
                 body |= {"rollouts": attribution.rollouts, "errors": Counter(attribution.errors)}
                 log.put_result(job, Result(body, next(iter(attribution.errors), None)))
             if not runner.finished:  # only now, so that a command that fails outright hides no earlier credit
@@ -183,6 +197,15 @@ class CreditTask(Task[CreditSummary]):
         )
 
 
+def default_replay(log: RunLog) -> str:
+    """A folder in which version 0.1 began credit by its own default keeps that, until `in_place` is named."""
+    if noted := log.note(DEFAULT_REPLAY):
+        return noted
+    latest = credit_method_of(log) or {}
+    begun = latest.get("name") in WITH_ROLLOUTS or log.count(ROLLOUT) or log.usage(ROLLOUT)["calls"]
+    return KEEP_REPLIES if begun and latest.get("replay") != REGENERATE else IN_PLACE
+
+
 def _is_final(known: Result | None, episode: Episode) -> bool:
     """False if anything failed, or if the episode has been scored again since."""
     if known is None or known.error:
@@ -192,7 +215,13 @@ def _is_final(known: Result | None, episode: Episode) -> bool:
 
 def _plan(log: RunLog, config: CreditConfig, *, replay: bool) -> tuple[Choice, Crediting]:
     """What to credit and how, checked before anything is stored or spent."""
-    method = Method.of(config, config["replay"], config["budget"])
+    method = Method.of(config, config["replay"] or default_replay(log), config["budget"])
+    if not config["replay"] and method.name in WITH_ROLLOUTS and method.replay != IN_PLACE:
+        warnings.warn(
+            f"{log.folder} goes on with keep_replies, with which version 0.1 began its credit. "
+            "To replace that credit with the new default, give --replay in_place.",
+            stacklevel=1,
+        )
     only, labels = sorted(as_names(config["only"])), sorted(as_names(config["label"]))
     choice = Choice(log, only, labels, config["episodes"], replay)
     choice.check()

@@ -7,22 +7,18 @@ from typing import Any, Self, Unpack
 import gymnasium
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from sotopia_env.agents.catalog import Seating, seat_agents
+from sotopia_env.agents.catalog import Seating
 from sotopia_env.core.config import configured
-from sotopia_env.core.episode import Episode
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.episode import COMPLETE, Episode
+from sotopia_env.core.errors import InputError
 from sotopia_env.envs.aec import SocialEnv
 from sotopia_env.envs.base import Info, final_rewards
 from sotopia_env.envs.parallel import ParallelSocialEnv
 from sotopia_env.envs.single import SingleAgentEnv
 from sotopia_env.runs.turns import as_names
-from sotopia_env.savoir.attribution import Crediting
-from sotopia_env.savoir.coalitions import KEEP_REPLIES
-from sotopia_env.savoir.live import with_credit
-from sotopia_env.savoir.methods import WITH_ROLLOUTS, Method, MethodConfig
-from sotopia_env.savoir.replay import REWARD, Rollouts, choose_weights
-
-_METHODS = (*WITH_ROLLOUTS, "shapley_only")
+from sotopia_env.savoir.coalitions import IN_PLACE
+from sotopia_env.savoir.live import LiveCredit, live_crediting, live_method
+from sotopia_env.savoir.methods import MethodConfig
 
 
 class SavoirWrapper:
@@ -45,7 +41,7 @@ class SavoirWrapper:
         env: Any,
         policies: Seating,
         budget: int | None = None,
-        replay: str = KEEP_REPLIES,
+        replay: str = IN_PLACE,
         **config: Unpack[MethodConfig],
     ) -> None:
         """Wrap an environment. Of the methods, it takes those with rollouts, and shapley_only.
@@ -54,26 +50,21 @@ class SavoirWrapper:
             env: An AEC, Parallel or Gymnasium environment of sotopia-env.
             policies: Who plays the rollouts: one for all, a list that fills the seats, or a mapping by agent.
                 For a Gymnasium environment, a mapping may leave the partners out.
-            budget: Rollouts for each agent. The default is 24 an utterance, up to 400.
-            replay: `keep_replies` reuses the other agents' recorded replies. `regenerate` samples new ones.
+            budget: Rollouts for each agent. The default is 24 a turn, up to 400.
+            replay: `in_place`, `keep_replies` or `regenerate`, as for `credit_episodes`.
         """
         super().__init__(env)  # type: ignore[call-arg]
         inner = env.unwrapped
-        if config["method"] not in _METHODS:
-            raise InputError(unknown("method", config["method"], _METHODS))
-        chosen = Method.of(config, replay, budget)
+        chosen = live_method(config, replay, budget)
         all_games = inner.scenarios.endless or all(scenario.game for scenario in inner.scenarios)
         if not all_games and inner.judge is None:
             raise InputError("an open scenario has no score to share without a judge. Make the env with judge=MODEL.")
-        judged = set(choose_weights(chosen.weights, all_games, inner.judge)) - {"points", REWARD}
-        only = as_names(config["only"]) or None
+        only = as_names(config["only"])
         if isinstance(inner, SingleAgentEnv):
             only = (inner.agent,)
             policies = {**inner.partners, **policies} if isinstance(policies, Mapping) else policies
-        if missing := set(only or ()) - set(inner.scenarios.agents):
-            raise InputError(unknown("agent", min(missing), inner.scenarios.agents))
-        seated, judge = seat_agents(policies, inner.scenarios.agents), inner.judge if judged or not all_games else None
-        self._crediting, self._only = Crediting(chosen, Rollouts(seated, judge)), only
+        self._crediting = live_crediting(chosen, policies, inner.scenarios.agents, only, all_games, inner.judge)
+        self._only = only
         self._credited: tuple[object, Episode] | None = None
 
     def episode(self) -> Episode:
@@ -102,7 +93,9 @@ class SavoirWrapper:
         inner = self.env.unwrapped
         if inner.state().setup.scenario.game is None and self._crediting.rollouts.judge is None:
             raise InputError("this wrapper was made for games. For an open scenario, make the env with it and a judge.")
-        episode = with_credit(inner.episode(), self._crediting, self._only)
+        if inner.episode().status != COMPLETE:
+            raise InputError("the episode did not reach its end, so it has no score to share.")
+        (episode,) = LiveCredit([inner.episode()], self._crediting, self._only).run()
         self._credited = (inner.state(), episode)
         rewards, infos = final_rewards(inner.state(), episode)
         for agent, credit in (episode.credit or {}).items():

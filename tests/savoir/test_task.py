@@ -258,7 +258,7 @@ def test_dense_rewards_pair_each_action_with_what_its_agent_saw(tmp_path):
     rows = dense_rewards(episode)
     assert [row["observation"] for row in rows] == seen
     assert (rows[1]["action"]["type"], rows[1]["reward"], rows[0]["action"]["text"]) == ("none", 0, "turn 0")
-    assert [row["reward"] for row in rows if row["turn"] != 3] == episode.credit["agent_0"]["values"]
+    assert [row["reward"] for row in rows] == episode.credit["agent_0"]["values"]
 
 
 @pytest.mark.slow

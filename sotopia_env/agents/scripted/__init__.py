@@ -57,8 +57,12 @@ def load(name: str, settings: Mapping[str, str]) -> Agent:
         raise InputError(f"{name}: {unknown('setting', stray[0], [*own, 'label', 'seed'])}")
     if own:
         skill = read_settings(mediocre_player, settings, name).get("skill", mediocre.SKILL)
-        return Agent(partial(_start, mediocre_player(skill)), partial(dict, policy="scripted:mediocre", skill=skill))
-    return Agent(partial(_start, player(style)), partial(dict, policy=f"scripted:{style}"))
+        return Agent(
+            partial(_start, mediocre_player(skill)),
+            partial(dict, policy="scripted:mediocre", skill=skill),
+            stateless=True,
+        )
+    return Agent(partial(_start, player(style)), partial(dict, policy=f"scripted:{style}"), stateless=True)
 
 
 def _start(policy: Player, session: Session) -> Player:
