@@ -24,6 +24,7 @@ _TAG = re.compile(
     r"\[[ \t]*(?:(?:whisper|private|privately|say) (?=to ))?([^\W\d][\w-]{0,40})(?:[ \t:]([^\[\]\n]{0,300}))?\]", re.I
 )
 _OPEN_TAG = re.compile(r"(?:^|[.!?\n] ?)\[(\w{0,40})[^\]\n]{0,300}$")
+_EMPHASIS = re.compile(r"(?<!\S)(?:\*{1,3}|_{1,3})\Z")
 _AS_QUOTED = re.compile(r':?((?: \[[^\[\]]*\])+):? ?(?:"(.*)"|(.*))', re.S)
 _WHISPER = re.compile(r"\[[ \t]*(?:(?:whisper|private|privately|say) )?to[\s:]", re.I)
 # 50.000 is fifty thousand in much of the world.
@@ -135,7 +136,7 @@ def _read_tagged(body: str, observation: Observation) -> dict[str, Any]:
         raise InputError("the reply ends inside a tag")
     if any(move != moves[0] for move in moves):
         moves, error = [], "a turn has one move at most"
-    text = " ".join(filter(None, map(str.strip, (*words, body[read:]))))
+    text = _joined([*words, body[read:]])
     if not to and _WHISPER.search(text):
         raise InputError("a [to NAME] tag has no name, or is not closed")
     if not (text or moves or types & {"pass", "leave"}):
@@ -143,6 +144,18 @@ def _read_tagged(body: str, observation: Observation) -> dict[str, Any]:
     kind = next((kind for name, kind in _TYPES.items() if name in types), SPEAK)
     extras = {"to": to, "move": moves and moves[0], "error": not moves and error}
     return {"type": SPEAK if kind == PASS and text else kind, "text": text} | {k: v for k, v in extras.items() if v}
+
+
+def _joined(pieces: list[str]) -> str:
+    """The words around a reply's tags, without any emphasis that opens at a tag, as in `**[offer 50]** Fifty.`"""
+    kept, mark = [], ""
+    for at, piece in enumerate(pieces, 1):
+        if mark and mark in piece:
+            piece, mark = piece.replace(mark, "", 1), ""
+        if at < len(pieces) and (opened := _EMPHASIS.search(piece)):
+            piece, mark = piece[: opened.start()], opened[0]
+        kept.append(piece.strip())
+    return " ".join(filter(None, kept))
 
 
 def _is_draft(body: str, tag: re.Match[str]) -> bool:

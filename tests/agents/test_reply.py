@@ -182,3 +182,18 @@ def test_the_pattern_refuses_illegal_moves():
 def test_number_patterns_match_their_range_exactly(low, high):
     pattern = re.compile("|".join(_numbers(low, high)))
     assert [n for n in range(-2000, 2000) if pattern.fullmatch(str(n))] == list(range(low, high + 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("**[Offer 50]** Fifty.", "Fifty."),
+        ("**[offer 50] Fifty.**", "Fifty."),
+        ("_[offer 50]_ A *good* price_list.", "A *good* price_list."),
+        ("Well. ***[offer 50] [say]*** **Fifty.**", "Well. **Fifty.**"),
+        ("*Sighs.* [offer 50] Fifty.", "*Sighs.* Fifty."),
+        ("*Sighs.*[offer 50] Fifty. *Waits.*", "*Sighs.* Fifty. *Waits.*"),
+    ],
+)
+def test_emphasis_around_a_tag_is_not_spoken(text, words):
+    assert read_reply(text, BARGAIN) == offer(50, words)
