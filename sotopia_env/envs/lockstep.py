@@ -64,7 +64,14 @@ class Lockstep(Generic[T]):
         self._calls: list[Call] = []
         self._results: Any = None
 
+    @property
+    def can_go_on(self) -> bool:
+        """False once the routine has ended, or has itself raised."""
+        return inspect.getgeneratorstate(self._routine) != inspect.GEN_CLOSED
+
     def run(self) -> T:
+        if not self.can_go_on:
+            raise RuntimeError("this work has ended, and cannot go on.")
         while True:
             self._answer()
             try:

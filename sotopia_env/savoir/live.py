@@ -30,9 +30,7 @@ _METHODS = (*WITH_ROLLOUTS, "shapley_only")
 class EpisodesConfig(MethodConfig, total=False):
     replay: Annotated[str, Option(IN_PLACE, REPLAY_HELP)]
     budget: Annotated[int | None, Option(None, BUDGET_HELP, least=1)]
-    judge: Annotated[
-        JudgeLike, Option(None, "Scores the rollouts of open scenarios. Give the one that scored the episodes.")
-    ]
+    judge: Annotated[JudgeLike, Option(None, "Who scores the rollouts of open scenarios.")]
 
 
 class CreditInterrupted(PolicyError):
@@ -69,7 +67,16 @@ def credit_episodes(episodes: Iterable[Episode], policies: Seating, **config: Un
     if not scenarios:
         return [replace(each, credit=None) for each in listed]
     seats, only = max((each.agents for each in scenarios), key=len), as_names(config["only"])
-    return LiveCredit(listed, live_crediting(method, policies, seats, only, all_games, judge), only).run()
+    crediting = live_crediting(method, policies, seats, only, all_games, judge)
+    anew = replace(crediting, same_judge=False)
+    return LiveCredit(
+        listed, [crediting if _scored_by(each, crediting.rollouts.judge) else anew for each in listed], only
+    ).run()
+
+
+def _scored_by(episode: Episode, judge: Judge | None) -> bool:
+    """Whether its recorded scores may be on this judge's scale."""
+    return judge is None or (episode.judgement or {}).get("judges") == [model.name for model in judge.models]
 
 
 def live_method(config: MethodConfig, replay: str, budget: int | None) -> Method:
@@ -112,12 +119,14 @@ class LiveCredit:
         for index, agents in chosen.items():
             check_budget(episodes[index], agents, self._creditings[index].method)
         routine = gathered(map(self._credit, chosen, chosen.values()), WAITING_CALLS)
-        self._lockstep = Lockstep(routine, CONCURRENCY, lenient=True)
+        self._lockstep, self._done = Lockstep(routine, CONCURRENCY, lenient=True), False
 
     def run(self, *, raises: bool = True) -> list[Episode]:
         """Failed rollouts are left out with a warning. With `raises`, it is an error if they leave no credit at all."""
         try:
-            self._lockstep.run()
+            if not self._done:
+                self._lockstep.run()
+            self._done = True
         except PolicyError as error:
             raise CreditInterrupted(str(error), self) from error.__cause__
         cause = next(iter(self.refusals.values()), None)

@@ -11,7 +11,7 @@ from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core import rules
 from sotopia_env.core.action import INVALID
 from sotopia_env.core.episode import Episode, record
-from sotopia_env.core.errors import FatalModelError, InputError, ModelError, PolicyError, unknown
+from sotopia_env.core.errors import InputError, ModelError, PolicyError, unknown
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import AGENTS, SEATS
 from sotopia_env.core.seeds import derive
@@ -114,8 +114,6 @@ class Rollouts:
         try:
             while not state.stop_reason:
                 state = yield from next_round(state, policies, take_kept(state, queues))
-        except FatalModelError:
-            raise
         except (ModelError, PolicyError) as failure:
             return Result(None, str(failure))
         kept = {id(cue.action) for cue in history.waiting}

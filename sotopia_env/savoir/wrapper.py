@@ -1,8 +1,9 @@
-"""`SavoirWrapper`: Shapley credit at the end of each episode, for the AEC, Parallel and Gymnasium APIs."""
+"""`SavoirWrapper`: Shapley credit at the end of each episode, for the AEC, Parallel, Gymnasium and batched APIs."""
 
 import copy
+import warnings
 from collections.abc import Mapping
-from typing import Any, Self, Unpack
+from typing import Any, NoReturn, Self, Unpack
 
 import gymnasium
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
@@ -11,8 +12,11 @@ from sotopia_env.agents.catalog import Seating
 from sotopia_env.core.config import configured
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError
+from sotopia_env.core.scenario import Scenario
 from sotopia_env.envs.aec import SocialEnv
 from sotopia_env.envs.base import Info, final_rewards
+from sotopia_env.envs.batched import BatchedEnv
+from sotopia_env.envs.options import ResetOptions
 from sotopia_env.envs.parallel import ParallelSocialEnv
 from sotopia_env.envs.single import SingleAgentEnv
 from sotopia_env.runs.turns import as_names
@@ -20,20 +24,29 @@ from sotopia_env.savoir.coalitions import IN_PLACE
 from sotopia_env.savoir.live import LiveCredit, live_crediting, live_method
 from sotopia_env.savoir.methods import MethodConfig
 
+TOGETHER = 64
+
 
 class SavoirWrapper:
-    """An agent's final reward is v(none) plus its credit, which is v(all), and its final info has the `credit`."""
+    """An agent's final reward is v(none) plus its credit, which is v(all), and its final info has the `credit`.
+
+    Around a `BatchedEnv`, the episodes that end come back with `credit` for the seats that you play. They are held
+    until 64 (or `size`, if less) or all have ended, so that batches are large; `score()` gives those held at once.
+    If a batch policy fails, the same `step` goes on from that batch.
+    """
 
     env: Any
 
     def __new__(cls, env: Any = None, *_: object, **__: object) -> Self:
         if cls is not SavoirWrapper:
             return object.__new__(cls)
-        wrappers = {SocialEnv: _AEC, ParallelSocialEnv: _Parallel, SingleAgentEnv: _Single}
+        wrappers = {SocialEnv: _AEC, ParallelSocialEnv: _Parallel, SingleAgentEnv: _Single, BatchedEnv: _Batched}
         for api, wrapper in wrappers.items():
             if isinstance(getattr(env, "unwrapped", None), api):
                 return object.__new__(wrapper)  # type: ignore[return-value]
-        raise InputError(f"SavoirWrapper takes an AEC, Parallel or Gymnasium env of sotopia-env, not {env!r:.100}.")
+        raise InputError(
+            f"SavoirWrapper takes an AEC, Parallel, Gymnasium or batched env of sotopia-env, not {env!r:.100}."
+        )
 
     @configured
     def __init__(
@@ -47,9 +60,9 @@ class SavoirWrapper:
         """Wrap an environment. Of the methods, it takes those with rollouts, and shapley_only.
 
         Args:
-            env: An AEC, Parallel or Gymnasium environment of sotopia-env.
+            env: An AEC, Parallel, Gymnasium or batched environment of sotopia-env.
             policies: Who plays the rollouts: one for all, a list that fills the seats, or a mapping by agent.
-                For a Gymnasium environment, a mapping may leave the partners out.
+                A mapping may leave out the env's partners. One with `.batch` is called through that.
             budget: Rollouts for each agent. The default is 24 a turn, up to 400.
             replay: `in_place`, `keep_replies` or `regenerate`, as for `credit_episodes`.
         """
@@ -62,6 +75,9 @@ class SavoirWrapper:
         only = as_names(config["only"])
         if isinstance(inner, SingleAgentEnv):
             only = (inner.agent,)
+        elif isinstance(inner, BatchedEnv):
+            only = only or tuple(agent for agent in inner.scenarios.agents if agent not in inner.partners)
+        if isinstance(inner, (SingleAgentEnv, BatchedEnv)):
             policies = {**inner.partners, **policies} if isinstance(policies, Mapping) else policies
         self._crediting = live_crediting(chosen, policies, inner.scenarios.agents, only, all_games, inner.judge)
         self._only = only
@@ -89,10 +105,13 @@ class SavoirWrapper:
         """A notebook draws the episode so far, with its credit once it has ended."""
         return None if self.env.unwrapped._state is None else self.episode()._repr_html_()
 
+    def _check(self, scenario: Scenario) -> None:
+        if scenario.game is None and self._crediting.rollouts.judge is None:
+            raise InputError("this wrapper was made for games. For an open scenario, make the env with it and a judge.")
+
     def _credit(self) -> tuple[dict[str, float], dict[str, Info]]:
         inner = self.env.unwrapped
-        if inner.state().setup.scenario.game is None and self._crediting.rollouts.judge is None:
-            raise InputError("this wrapper was made for games. For an open scenario, make the env with it and a judge.")
+        self._check(inner.state().setup.scenario)
         if inner.episode().status != COMPLETE:
             raise InputError("the episode did not reach its end, so it has no score to share.")
         (episode,) = LiveCredit([inner.episode()], self._crediting, self._only).run()
@@ -132,3 +151,62 @@ class _Single(SavoirWrapper, gymnasium.Wrapper[Any, Any, Any, Any]):
             rewards, infos = self._credit()
             reward, info = rewards[agent], info | infos[agent]
         return observation, reward, terminated, truncated, info
+
+
+class _Holder:
+    """The base that PettingZoo and Gymnasium give the other APIs."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "env":
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
+
+class _Batched(SavoirWrapper, _Holder):
+    """Episodes end a few at a time, which would make small batches. So they are held, and credited together."""
+
+    _held: tuple[Episode, ...] = ()
+    _work: LiveCredit | None = None
+    """The credit of the held episodes, once it has begun."""
+    _observations: Any = None
+    """Those of a step that raised."""
+
+    def reset(
+        self, seed: int | None = None, episodes: int | None = None, options: ResetOptions = None
+    ) -> tuple[Any, list[Episode]]:
+        if self._held:
+            warnings.warn(f"reset drops {len(self._held)} ended episodes. Take them first with score().", stacklevel=2)
+        self._held, self._work, self._observations = (), None, None
+        return self._after(*self.env.reset(seed, episodes, options))
+
+    def step(self, actions: Any) -> tuple[Any, list[Episode]]:
+        return self._after(*(self.env.step(actions) if self._observations is None else (self._observations, [])))
+
+    def score(self) -> list[Episode]:  # type: ignore[override]
+        for episode in self._held:
+            self._check(episode.scenario)
+        self._work = self._work or LiveCredit(self._held, self._crediting, self._only)
+        episodes = self._work.run(raises=False)
+        self._held, self._work = (), None
+        return episodes
+
+    def episode(self) -> NoReturn:
+        raise InputError("a BatchedEnv plays many episodes. Take them from `step` or `score`.")
+
+    def fork(self) -> NoReturn:
+        raise InputError("a BatchedEnv cannot be forked. Fork an AEC, Parallel or Gymnasium env.")
+
+    def _repr_html_(self) -> None:
+        return None
+
+    def _after(self, observations: Any, ended: list[Episode]) -> tuple[Any, list[Episode]]:
+        inner = self.env.unwrapped
+        if ended:
+            self._held, self._work = (*self._held, *ended), None
+        self._observations = observations
+        episodes = self.score() if len(self._held) >= min(inner.size, TOGETHER) or not inner.in_play else []
+        self._observations = None
+        return observations, episodes
