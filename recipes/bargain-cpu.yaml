@@ -16,6 +16,7 @@ play:
 credit:
   methods: [shapley, uniform]
   agents: ["py:explorer.py:listen", "scripted:reciprocator"]
+  replay: keep_replies
   budget: 16
 
 sft: {top: 0.25, max_steps: 50, batch_size: 8, learning_rate: 0.001, schedule: linear, layers: 15-29}

@@ -45,4 +45,4 @@ def _total(credit: Mapping[str, Any] | None) -> str:
     failed = f" ({credit['failed']} failed rollouts left out)" if credit["failed"] else ""
     if credit["empty"] is None:
         return f": scored {credit['full']:.2f}"
-    return f": {credit['empty']:.2f} with none of these utterances, {credit['full']:.2f} with all{failed}"
+    return f": {credit['empty']:.2f} with none of these turns, {credit['full']:.2f} with all{failed}"

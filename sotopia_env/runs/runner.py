@@ -141,7 +141,7 @@ def drive(
         finally:
             ended.set()
 
-    with _progress_bar(total, unit, shown=options["progress"]) as refresh, _fewer_collections():
+    with _progress_bar(total, unit, shown=options["progress"]) as refresh, fewer_collections(20_000):
         threading.Thread(target=work, daemon=True).start()
         while not ended.is_set():
             try:
@@ -162,10 +162,10 @@ def drive(
 
 
 @contextlib.contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """At Python's own threshold, walking the objects of calls in flight takes a tenth of a busy run's time."""
+def fewer_collections(threshold: int) -> Iterator[None]:
+    """At Python's own threshold, walking the objects of calls in flight takes a tenth of the time, or more."""
     young, *older = gc.get_threshold()
-    gc.set_threshold(young and max(young, 20_000), *older)
+    gc.set_threshold(young and max(young, threshold), *older)
     try:
         yield
     finally:

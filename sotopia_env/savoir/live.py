@@ -15,6 +15,7 @@ from sotopia_env.envs.lockstep import Lockstep, Routine, gathered
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.session import Session
 from sotopia_env.runs.records import biased_agents
+from sotopia_env.runs.runner import fewer_collections
 from sotopia_env.runs.turns import as_names
 from sotopia_env.savoir.attribution import Attribution, Crediting, check_budget
 from sotopia_env.savoir.coalitions import IN_PLACE
@@ -125,7 +126,8 @@ class LiveCredit:
         """Failed rollouts are left out with a warning. With `raises`, it is an error if they leave no credit at all."""
         try:
             if not self._done:
-                self._lockstep.run()
+                with fewer_collections(200_000):
+                    self._lockstep.run()
             self._done = True
         except PolicyError as error:
             raise CreditInterrupted(str(error), self) from error.__cause__

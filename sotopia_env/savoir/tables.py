@@ -35,7 +35,7 @@ _REMARKS = {
 
 
 def credit_summary(summary: CreditSummary) -> list[Block]:
-    lines = ["Credited {utterances:,} utterances in {credited:,} of {episodes:,} complete episodes.".format(**summary)]
+    lines = ["Credited {utterances:,} turns in {credited:,} of {episodes:,} complete episodes.".format(**summary)]
     lines += _left_out(summary)
     lines += [text.format(**summary) for key, text in _REMARKS.items() if summary.get(key)]
     if summary["usage"]["calls"]:

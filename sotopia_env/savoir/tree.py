@@ -68,9 +68,10 @@ class Tree:
             for index, node, invalid, choices in walking:
                 choose = rollouts[index]
                 while node.seats and not ends[index]:
+                    answered = choices and not self._failures
                     choices = choices or tuple(map(choose, node.places))
                     edge = node.edges.get(choices)
-                    if edge is None and (lacking := self._lacking(node, choices)):
+                    if edge is None and not answered and (lacking := self._lacking(node, choices)):
                         for seat, ask, observation in lacking:
                             if len(self._failures.get(ask, ())) > 1:
                                 ends[index] = End(node, invalid, self._failures[ask][-1])
@@ -168,12 +169,7 @@ def _delivered(turn: Turn) -> tuple[object, ...]:
 
 def _name(seen: Observation) -> str:
     """Equal for equal views of one episode."""
+    history = [(*entry.values(),) for entry in seen["history"]]  # without the keys, it takes half the time
     return digest(
-        seen["agent"],
-        seen["turn"],
-        seen["turns_left"],
-        seen["present"],
-        seen["legal_moves"],
-        seen["game"],
-        seen["history"],
+        seen["agent"], seen["turn"], seen["turns_left"], seen["present"], seen["legal_moves"], seen["game"], history
     )
