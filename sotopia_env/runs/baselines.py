@@ -16,8 +16,10 @@ from sotopia_env.core.action import as_action
 from sotopia_env.core.episode import Episode, record
 from sotopia_env.core.errors import RunStopped
 from sotopia_env.core.observation import observe
+from sotopia_env.core.scenario import Scenario
 from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import State
+from sotopia_env.games.catalog import reference
 from sotopia_env.games.offers import Negotiation
 from sotopia_env.inputs.locate import plugins
 from sotopia_env.runs.log import RunLog
@@ -108,6 +110,10 @@ def stored_note() -> Note[dict[str, Any]]:
     package = Path(__file__).parents[1]
     files = sorted(file for part in ("core", "games", "agents/scripted") for file in (package / part).rglob("*.py"))
     return Note(f"baselines {digest(*(file.read_text(encoding='utf-8') for file in files))}")
+
+
+def has_expert(scenario: Scenario) -> bool:
+    return scenario.game is not None and _has_expert(reference(type(scenario.game)))
 
 
 @cache

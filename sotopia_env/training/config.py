@@ -10,10 +10,11 @@ from sotopia_env.core.errors import InputError
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 Progress = Annotated[bool, Option(True, "Show progress on standard error.")]
 LORA_RATE, FULL_RATE = 3e-4, 2e-5
+RANK = 16
 
 
 class CommonTrainConfig(TypedDict, total=False):
-    """All but the batch size, whose default differs for GRPO."""
+    """All but the batch size and the rank, whose defaults differ for GRPO."""
 
     learning_rate: Annotated[
         float | None,
@@ -26,7 +27,6 @@ class CommonTrainConfig(TypedDict, total=False):
     max_steps: Annotated[int | None, Option(None, "Optimizer steps. If given, it wins over epochs.", least=1)]
     epochs: Annotated[float, Option(1.0, "Passes over the data.", above=0)]
     accumulation: Annotated[int, Option(1, "Forward passes in one optimizer step.", least=1)]
-    lora: Annotated[int, Option(16, "The rank of the adapter. 0 tunes the full weights.", least=0, metavar="RANK")]
     layers: Annotated[
         str | Sequence[int] | None,
         Option(None, "Tune only these, counted from 0 at the input: 0-7,12.", metavar="LIST"),
@@ -41,6 +41,7 @@ class CommonTrainConfig(TypedDict, total=False):
 
 class TrainConfig(CommonTrainConfig, total=False):
     batch_size: Annotated[int, Option(8, "Rows in one forward pass of one process.", least=1)]
+    lora: Annotated[int, Option(RANK, "The rank of the adapter. 0 tunes the full weights.", least=0, metavar="RANK")]
 
 
 def train_config(whole: Mapping[str, object]) -> TrainConfig:
@@ -51,7 +52,7 @@ def train_config(whole: Mapping[str, object]) -> TrainConfig:
     return config
 
 
-def learning_rate(config: CommonTrainConfig) -> float:
+def learning_rate(config: TrainConfig) -> float:
     return config["learning_rate"] or (LORA_RATE if config["lora"] else FULL_RATE)
 
 

@@ -89,6 +89,13 @@ class Pretrained:
         with self.loading():
             return reads_images(self.source, self.revision)
 
+    @property
+    def width(self) -> int | None:
+        """Its hidden size, if it is a folder that says so."""
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+            return int(json.loads((Path(self.source) / "config.json").read_bytes())["hidden_size"])
+        return None
+
     @contextlib.contextmanager
     def loading(self) -> Iterator[None]:
         """Turn a failure to load its files into an `InputError`."""

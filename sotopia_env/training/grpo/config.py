@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from sotopia_env.agents.catalog import AgentLike
 from sotopia_env.agents.prompt import Style
@@ -15,14 +15,20 @@ from sotopia_env.runs.options import CallOptions
 from sotopia_env.runs.store import Usage
 from sotopia_env.runs.turns import Runs
 from sotopia_env.savoir.methods import WeightsOption
-from sotopia_env.training.config import CommonTrainConfig, TrainConfig
+from sotopia_env.training.config import RANK, CommonTrainConfig, TrainConfig
 from sotopia_env.training.grpo.partners import SELF, Partners
 from sotopia_env.training.grpo.rewards import RewardLike
 from sotopia_env.training.output import TrainSummary
 from sotopia_env.training.sets import AllowTest, Label, Only
 
+Advantage = Literal["outcome", "prefix", "shapley", "value"]
+GROUP, CREDIT_ROLLOUTS = 8, 2
+EVAL_EPISODES = 64
+TINY_WIDTH, TINY_RATE = 256, 0.04
+"""A model up to this hidden size is tuned whole, at this rate divided by its hidden size."""
+
 Beta = Annotated[float, Option(0.04, "The weight of GRPO's KL penalty to the starting model.", least=0)]
-Group = Annotated[int, Option(8, "Samples from each prompt: GRPO's group size.", least=2)]
+Group = Annotated[int, Option(GROUP, "Samples from each prompt: GRPO's group size.", least=2)]
 Concurrency = Annotated[int, Option(64, "Calls to partners and judges in flight, in each process.", least=1)]
 
 
@@ -38,7 +44,10 @@ class PlayConfig(CallOptions, total=False):
     ]
     draw: Annotated[Literal["uniform", "hard"], Option("uniform", "hard favours the partners that pay least.")]
     follower: Annotated[AgentLike, Option(SELF, "Takes the policy's seat in rollouts.", metavar="AGENT")]
-    rollouts: Annotated[int, Option(1, "Episodes from each sampled turn.", least=1)]
+    rollouts: Annotated[
+        int | None,
+        Option(None, f"Episodes played on from each turn: by default 1, or {CREDIT_ROLLOUTS} for credit.", least=1),
+    ]
     judge: JudgeOption
     weights: WeightsOption
     only: Only
@@ -50,7 +59,21 @@ class PlayConfig(CallOptions, total=False):
     concurrency: Concurrency
 
 
-class GrpoConfig(PlayConfig, CommonTrainConfig, total=False):
+class ScenarioConfig(TypedDict, total=False):
+    """For whole episodes alone."""
+
+    advantage: Annotated[
+        Advantage | None,
+        Option(None, "What a turn is judged by: the episode's outcome, which is the default, or a kind of credit."),
+    ]
+    eval_partner: Annotated[
+        AgentLike | None, Option(None, "Plays the other seats in validation: by default the expert.", metavar="AGENT")
+    ]
+    eval_episodes: Annotated[int, Option(EVAL_EPISODES, "Episodes in each validation. 0 turns it off.", least=0)]
+    eval_steps: Annotated[int, Option(10, "Steps between validations.", least=1)]
+
+
+class GrpoConfig(PlayConfig, ScenarioConfig, CommonTrainConfig, total=False):
     runs: Annotated[Runs | None, Option(None, "Train on single turns of these.")]
     scenario: Annotated[Any, Option(None, "Train on whole episodes of this.", metavar="S")]
     questions: Annotated[QuestionSource | None, Option(None, "Train on answers to these.")]
@@ -62,6 +85,15 @@ class GrpoConfig(PlayConfig, CommonTrainConfig, total=False):
     group: Group
     batch_size: Annotated[
         int | None, Option(None, "Samples in one forward pass of one process. The default is two groups.", least=1)
+    ]
+    lora: Annotated[
+        int | None,
+        Option(
+            None,
+            f"The rank of the adapter. 0 tunes the full weights. By default {RANK}, or 0 for a tiny model's episodes.",
+            least=0,
+            metavar="RANK",
+        ),
     ]
     beta: Beta
     temperature: Annotated[float, Option(TEMPERATURE, "The sampling temperature.", above=0)]
@@ -81,6 +113,8 @@ class GrpoSummary(TrainSummary):
     left_out: dict[str, int]
     usage: Usage
     """Of partners, followers and judges, over all commands and processes."""
+    validation: NotRequired[dict[str, float | None]]
+    """The `first` and the `last` mean on validation scenarios, and those of the `floor` and the `expert`."""
     league: NotRequired[dict[str, dict[str, float | None]]]
     cut: NotRequired[dict[str, int]]
     """How many texts were too long for the reward model."""
@@ -101,9 +135,12 @@ def after_sft(recipe: Mapping[str, Any], groups: int) -> OptimizeConfig:
     return part(OptimizeConfig, {**recipe, **own, "batch_size": recipe["group"] * groups, "accumulation": 1})
 
 
-def optimize_config(config: Mapping[str, Any]) -> OptimizeConfig:
-    """The part of a whole `GrpoConfig` that the trainer reads."""
-    return part(OptimizeConfig, {**config, "batch_size": config["batch_size"] or 2 * config["group"]})
+def optimize_config(config: Mapping[str, Any], width: int | None = None) -> OptimizeConfig:
+    """The part of a whole `GrpoConfig` that the trainer reads. With a model's hidden size, defaults follow from it."""
+    defaults: dict[str, float] = {"batch_size": 2 * config["group"], "lora": RANK}
+    if width and width <= TINY_WIDTH and not config["lora"]:
+        defaults |= {"lora": 0, "learning_rate": TINY_RATE / width}
+    return part(OptimizeConfig, {**config} | {name: value for name, value in defaults.items() if config[name] is None})
 
 
 def samples_a_step(config: OptimizeConfig) -> int:

@@ -21,7 +21,8 @@ from sotopia_env.runs.records import cluster_of
 from sotopia_env.runs.turns import TEST_SPLIT, Names, Runs, as_names, played_turns
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.training.grpo.calls import Calls
-from sotopia_env.training.grpo.partners import Matchmaker, label_of, load_player
+from sotopia_env.training.grpo.config import Advantage
+from sotopia_env.training.grpo.partners import Matchmaker, Player, label_of, load_player
 from sotopia_env.training.grpo.play import Rollout, play
 from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.pretrained import Pretrained
@@ -76,12 +77,10 @@ class StoredTurns:
 
 
 class NewEpisodes:
-    """The policy rotates through the seats in `only`, or else through all seats."""
+    """The policy rotates through the seats in `only`, or else through all seats. No other seat is trained."""
 
     def __init__(self, scenario: Any, split: str | None, max_turns: int | None, only: Names, allow_test: bool) -> None:
-        self._scenarios, count = (
-            (load_scenarios(scenario, split), 0) if allow_test else training_scenarios(scenario, split)
-        )
+        self.source, count = (load_scenarios(scenario, split), 0) if allow_test else training_scenarios(scenario, split)
         self._max_turns, self._only = max_turns, list(as_names(only))
         self.left_out = {TEST_SPLIT: count} if count else {}
         self._shows_view = any(each.shows_plain_view for each in self.scenarios())
@@ -96,21 +95,24 @@ class NewEpisodes:
 
     def start(self, seed: int, group: int) -> Start:
         # Not the seed itself, or training would play the very episodes of a run with that seed.
-        scenario = self._scenarios.for_episode(derive(seed, "scenarios"), group)
+        scenario = self.source.for_episode(derive(seed, "scenarios"), group)
         scenario = scenario if self._shows_view else replace(scenario, shows_view=False)
-        agents = self._only or scenario.agents
+        seats = self.seats(scenario)
         state = rules.start(scenario, derive(seed, "episode", group), self._max_turns)
         # The offset changes with each pass over a collection, so that no scenario is tied to one seat.
-        turn = group if self._scenarios.endless else sum(divmod(group, len(self._scenarios)))
-        return Start(state, SEATS[agents[turn % len(agents)]])
+        turn = group if self.source.endless else sum(divmod(group, len(self.source)))
+        return Start(state, seats[turn % len(seats)])
+
+    def seats(self, scenario: Scenario) -> list[int]:
+        return [SEATS[agent] for agent in self._only or scenario.agents]
 
     def scenarios(self) -> list[Scenario]:
-        return list(self._scenarios.representatives)
+        return list(self.source.representatives)
 
     def identity(self) -> dict[str, Any]:
         return {
-            "scenarios": self._scenarios.identity(),
-            "max_turns": self._scenarios.stored_length(self._max_turns),
+            "scenarios": self.source.identity(),
+            "max_turns": self.source.stored_length(self._max_turns),
             "only": self._only,
         } | ({"shows_view": True} if self._shows_view else {})
 
@@ -125,6 +127,8 @@ class EpisodeDataset:
     follower: Agent | None = None
     """Who takes the policy's seat in a rollout. None is the policy itself."""
     rollouts: int = 1
+    advantage: Advantage | None = None
+    """Of whole episodes. With None, one seat of each is trained, on TRL's advantages."""
 
     @property
     def size(self) -> int | None:
@@ -136,51 +140,88 @@ class EpisodeDataset:
         return self.starts.left_out
 
     def identity(self) -> dict[str, Any]:
-        return self.starts.identity() | {
-            "partners": getattr(self.partners, "identity", lambda: type(self.partners).__qualname__)(),
-            "follower": self.follower and self.follower.identity(),
-            "rollouts": self.rollouts,
-            "judge": self.judge and self.judge.identity(),
-        }
+        return (
+            self.starts.identity()
+            | {
+                "partners": getattr(self.partners, "identity", lambda: type(self.partners).__qualname__)(),
+                "follower": self.follower and self.follower.identity(),
+                "rollouts": self.rollouts,
+                "judge": self.judge and self.judge.identity(),
+            }
+            | ({"advantage": self.advantage} if self.advantage else {})
+        )
 
     def clusters(self) -> set[str]:
         return set(map(cluster_of, self.starts.scenarios()))
 
     def sample(self, sampler: "Sampler", members: Sequence[tuple[int, int]], calls: Calls) -> list[Sample]:
-        """A sample for each (group, member), not yet rewarded."""
+        """The samples of each (group, member), not yet rewarded. That of the group's own seat comes first."""
         starts = {group: self.starts.start(self.seed, group) for group in dict(members)}
-        samples = [Sample(group, member, AGENTS[starts[group].seat], ()) for group, member in members]
-        if isinstance(self.starts, StoredTurns):
-            seen = {group: observe(start.state, start.seat) for group, start in starts.items()}
-            replies = sampler(
-                [(seen[group], derive(seen[group]["seed"], member)) for group, member in members],
-                [_prefill(starts[group].prefills, member) for group, member in members],
+        if isinstance(self.starts, NewEpisodes):
+            return self._episodes(sampler, members, starts, calls)
+        seen = {group: observe(start.state, start.seat) for group, start in starts.items()}
+        replies = sampler(
+            [(seen[group], derive(seen[group]["seed"], member)) for group, member in members],
+            [_prefill(starts[group].prefills, member) for group, member in members],
+        )
+        samples = [
+            Sample(group, member, AGENTS[starts[group].seat], (reply,))
+            for (group, member), reply in zip(members, replies, strict=True)
+        ]
+        return samples if self.partners is None else self._rolled_out(sampler, samples, starts, calls)
+
+    def partner(self, group: int) -> Player:
+        assert self.partners is not None
+        return load_player(self.partners.pick(derive(self.seed, "partner", group)))
+
+    def _episodes(
+        self, sampler: "Sampler", members: Sequence[tuple[int, int]], starts: Mapping[int, Start], calls: Calls
+    ) -> list[Sample]:
+        partners = {group: self.partner(group) for group in starts}
+
+        def rollout(group: int, member: int) -> Rollout:
+            assert isinstance(self.starts, NewEpisodes)
+            (state, seat, _), partner, session = starts[group], partners[group], calls.session(group, member, 0)
+            others = self.starts.seats(state.setup.scenario) if partner is None and self.advantage else []
+            trained = [*dict.fromkeys([seat, *others])]
+            if self.advantage in (None, "outcome"):
+                return Rollout(state, seat, None, partner, session, trained, member)
+            # Credit replays an episode on its own seeds, so the policy must have drawn from those.
+            state = rules.start(state.setup.scenario, derive(state.setup.seed, member), state.setup.max_turns)
+            return Rollout(state, seat, None, partner, session, trained)
+
+        rollouts = [rollout(*each) for each in members]
+        return [
+            Sample(
+                *place,
+                AGENTS[seat],
+                tuple(each.utterances[seat]),
+                (episode,),
+                label_of(each.partner),
+                error=episode.error,
+                role=role_of(each.state, seat),
             )
-            samples = [replace(sample, utterances=(reply,)) for sample, reply in zip(samples, replies, strict=True)]
-        if self.partners is None:
-            return samples
-        partners = {group: load_player(self.partners.pick(derive(self.seed, "partner", group))) for group in starts}
+            for place, each, episode in zip(members, rollouts, play(rollouts, sampler, self.judge), strict=True)
+            for seat in each.trained
+        ]
+
+    def _rolled_out(
+        self, sampler: "Sampler", samples: list[Sample], starts: Mapping[int, Start], calls: Calls
+    ) -> list[Sample]:
+        partners = {group: self.partner(group) for group in starts}
 
         def rollout(sample: Sample, number: int) -> Rollout:
-            (state, seat, _), partner = starts[sample.group], partners[sample.group]
-            session = calls.session(sample.group, sample.member, number)
-            if not sample.utterances:
-                return Rollout(state, seat, None, partner, session, member=sample.member)
+            (state, seat, _), session = starts[sample.group], calls.session(sample.group, sample.member, number)
             # All members get the same seeds, so that their rewards differ by their replies alone.
             state = state._replace(stream=derive(state.stream, "rollout", number))
-            return Rollout(state, seat, self.follower, partner, session, first=sample.utterances[0])
+            return Rollout(state, seat, self.follower, partners[sample.group], session, first=sample.utterances[0])
 
         rollouts = [rollout(sample, number) for sample in samples for number in range(self.rollouts)]
         played = play(rollouts, sampler, self.judge)
         for at, sample in enumerate(samples):
             episodes = tuple(played[at * self.rollouts : (at + 1) * self.rollouts])
-            samples[at] = replace(
-                sample,
-                utterances=sample.utterances or tuple(rollouts[at].utterances),
-                episodes=episodes,
-                partner=label_of(partners[sample.group]),
-                error=next((each.error for each in episodes if each.error), None),
-            )
+            error = next((each.error for each in episodes if each.error), None)
+            samples[at] = replace(sample, episodes=episodes, partner=label_of(partners[sample.group]), error=error)
         return samples
 
 
@@ -192,6 +233,7 @@ class QuestionDataset:
     """As a `Start`'s, by question id."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     partners = None
+    advantage = None
 
     def __post_init__(self) -> None:
         require_trainable(self.questions)
@@ -228,6 +270,10 @@ class QuestionDataset:
 
 
 Dataset = EpisodeDataset | QuestionDataset
+
+
+def role_of(state: State, seat: int) -> str:
+    return str(observe(state, seat)["game"].get("role", AGENTS[seat]))
 
 
 def _in_passes(count: int, seed: int, group: int) -> int:

@@ -1,6 +1,7 @@
 """Playing a step's episodes side by side, so that the policy in training answers all of them in one batch."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -37,38 +38,40 @@ class Rollout:
     own: Player
     partner: Player
     session: Session
+    trained: Sequence[int] = ()
+    """The seats whose replies are kept."""
     member: int | None = None
-    """Of a whole episode's group. It seeds the learner's draws, and no other seat's."""
+    """Of a group whose episodes share their seeds. It seeds the draws of the trained seats, and of no other."""
     first: Utterance | None = None
     """The learner's first reply, if that is already sampled."""
-    utterances: list[Utterance] = field(default_factory=list)
-    """The learner's."""
+    utterances: defaultdict[int, list[Utterance]] = field(default_factory=lambda: defaultdict(list))
+    """By trained seat."""
     waiting: dict[Snapshot | None, list[_Ask]] = field(default_factory=dict)
     """By who must answer."""
     _asked: asyncio.Event = field(default_factory=asyncio.Event)
 
     @cached_property
-    def _players(self) -> list[Player]:
+    def players(self) -> list[Player]:
         return [
             self.own if seat == self.seat else self.partner for seat in range(len(self.state.setup.scenario.agents))
         ]
 
     @cached_property
     def _task(self) -> asyncio.Task[tuple[State, str | None]]:
-        task = asyncio.ensure_future(play_out(self.state, [self._policy(*each) for each in enumerate(self._players)]))
+        task = asyncio.ensure_future(play_out(self.state, [self._policy(*each) for each in enumerate(self.players)]))
         task.add_done_callback(lambda _: self._asked.set())
         return task
 
     def _policy(self, seat: int, player: Player) -> Policy:
         async def batched(observation: Observation) -> Any:
             assert not isinstance(player, Agent)
-            seed, learns = observation["seed"], seat == self.seat and self.member is not None
-            ask = _Ask(observation, derive(seed, self.member) if learns else seed, Future())
+            seed, learns = observation["seed"], seat in self.trained
+            ask = _Ask(observation, derive(seed, self.member) if learns and self.member is not None else seed, Future())
             self.waiting.setdefault(player, []).append(ask)
             self._asked.set()
             utterance = await asyncio.wrap_future(ask.reply)
             if learns:
-                self.utterances.append(utterance)
+                self.utterances[seat].append(utterance)
             return utterance.action
 
         policy = player.start(self.session) if isinstance(player, Agent) else batched
@@ -83,7 +86,7 @@ class Rollout:
 
     async def episode(self, judge: Judge | None) -> Episode:
         state, error = await self._task
-        episode = record(state, agents=dict(zip(AGENTS, map(label_of, self._players), strict=False)), error=error)
+        episode = record(state, agents=dict(zip(AGENTS, map(label_of, self.players), strict=False)), error=error)
         return await judge.score(episode, self.session) if judge and episode.status == COMPLETE else episode
 
     async def cancel(self) -> None:

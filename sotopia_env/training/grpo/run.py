@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any, Unpack, cast
@@ -30,6 +30,7 @@ from sotopia_env.training.grpo.config import (
     GrpoSummary,
     OptimizeConfig,
     PlayConfig,
+    ScenarioConfig,
     optimize_config,
     samples_a_step,
 )
@@ -46,6 +47,7 @@ from sotopia_env.training.grpo.rewards import (
 )
 from sotopia_env.training.grpo.sample_log import FILE, SampleLog
 from sotopia_env.training.grpo.samples import Sampling
+from sotopia_env.training.grpo.validation import Validation, validation_of
 from sotopia_env.training.pretrained import Pretrained, adapt, load_policy
 from sotopia_env.training.reward import require_better_than_constant
 
@@ -74,13 +76,30 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
     base = Pretrained.of(model)
     if sum(config.get(name) is not None for name in ("runs", "scenario", "questions")) != 1:
         raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
-    training = optimize_config(config)
+    stored = _settings(out)
+    # A training of whole episodes that version 0.1 began has no advantage, and goes on without one.
+    if config["scenario"] is None:
+        _refuse("turns and questions", config, *options_of(ScenarioConfig))
+    elif config["advantage"] is None and (not stored or "advantage" in stored):
+        config = config | {"advantage": "outcome"}
+    training = optimize_config(config, base.width if config["advantage"] else None)
     style, decoding = config["prompt"] or base.prompt or "full", (config["max_tokens"], config["constrain"])
     sampling = Sampling(style, config["temperature"], *decoding, config["max_length"], base.think, base.thought)
-    dataset, reward = _on_episodes(base, out, config) if config["questions"] is None else _on_questions(base, config)
+    dataset, reward = _on_episodes(base, stored, config) if config["questions"] is None else _on_questions(base, config)
     if checks_reward and isinstance(reward, Learned):
         require_better_than_constant(str(config["reward"]), reward.model.summary)
-    return optimize(base, out, training, sampling, dataset, reward)
+    validation = (
+        validation_of(config, dataset, out, bool(stored))
+        if isinstance(dataset, EpisodeDataset) and dataset.advantage
+        else None
+    )
+    return optimize(base, out, training, sampling, dataset, reward, validation)
+
+
+def _settings(out: Folder) -> Mapping[str, Any]:
+    """Those of the training that a folder has begun, if any."""
+    record = output.has_trained(folder := Path(out).expanduser()) and output.read_record(folder)
+    return record["settings"] if record else {}
 
 
 def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward]:
@@ -94,7 +113,9 @@ def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward
     return QuestionDataset(questions, config["seed"]), reward
 
 
-def _on_episodes(base: Pretrained, out: Folder, config: GrpoConfig) -> tuple[Dataset, Reward]:
+def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig) -> tuple[Dataset, Reward]:
+    if config["rollouts"] == 1 and config["advantage"] in (None, "outcome"):
+        config = config | {"rollouts": None}
     runs, partner, judge = config["runs"], config["partner"], as_judge(config["judge"])
     reward = load_reward(config["reward"], weights := read_weights(config["weights"]), judge, base.think)
     if config["league"] or config["draw"] != "uniform":
@@ -110,8 +131,8 @@ def _on_episodes(base: Pretrained, out: Folder, config: GrpoConfig) -> tuple[Dat
         _refuse("whole episodes, which max_steps counts", config, "epochs")
         max_turns = config["max_turns"]
         starts = NewEpisodes(config["scenario"], config["split"], max_turns, config["only"], config["allow_test"])
-        if output.has_trained(folder := Path(out).expanduser()) and (record := output.read_record(folder)):
-            starts.keep_prompt(record["settings"])
+        if stored:
+            starts.keep_prompt(stored)
     else:
         _refuse("the turns of runs", config, "split", "max_turns")
         starts = StoredTurns.of(runs, config["only"], config["label"], config["allow_test"], base, replay=plays_on)
@@ -120,7 +141,8 @@ def _on_episodes(base: Pretrained, out: Folder, config: GrpoConfig) -> tuple[Dat
         choose_weights(weights, scenario.game is not None, judge)
     partners = as_matchmaker(SELF if partner is None else partner) if plays_on else None
     follower = None if config["follower"] == SELF else load_agent(config["follower"])
-    return EpisodeDataset(starts, config["seed"], partners, judge, follower, config["rollouts"]), reward
+    rollouts = config["rollouts"] or 1
+    return EpisodeDataset(starts, config["seed"], partners, judge, follower, rollouts, config["advantage"]), reward
 
 
 def _refuse(mode: str, config: GrpoConfig, *names: str) -> None:
@@ -128,7 +150,13 @@ def _refuse(mode: str, config: GrpoConfig, *names: str) -> None:
 
 
 def optimize(
-    base: Pretrained, out: Folder, config: OptimizeConfig, sampling: Sampling, dataset: Dataset, reward: Reward
+    base: Pretrained,
+    out: Folder,
+    config: OptimizeConfig,
+    sampling: Sampling,
+    dataset: Dataset,
+    reward: Reward,
+    validation: Validation | None = None,
 ) -> GrpoSummary:
     """GRPO on parts that are already chosen and checked."""
     samples, group_size = samples_a_step(config), config["group"]
@@ -136,6 +164,7 @@ def optimize(
     steps = config["max_steps"] or passes or EPISODE_STEPS
     settings = {"group": group_size, "beta": config["beta"], **dataclasses.asdict(sampling)}
     settings |= {"reward": reward.identity(), **dataset.identity()}
+    settings |= {"validation": validation.identity()} if validation else {}
     with (
         output.claim(out, "grpo", base, config, settings, sampling.prompt, dataset.clusters()) as claimed,
         _unchanged(claimed, dataset, reward) as digests,
@@ -160,13 +189,16 @@ def optimize(
         snapshots = Snapshots(league, adapted, sampler, dtype, claimed) if league and league.every else None
         with open_calls(claimed.folder, config, None if claimed.has_steps else digest(settings, digests)) as calls:
             groups = steps * samples // group_size
-            trainer = Trainer(adapted, sampler, dataset, reward, log, calls, config, groups, arguments)
+            trainer = Trainer(adapted, sampler, dataset, reward, log, calls, config, groups, arguments, validation)
             if snapshots:
                 trainer.add_callback(snapshots)
             with rounded([each for each in model.parameters() if config["lora"] and not each.requires_grad], dtype):
                 output.train(trainer, claimed)
+                trainer.validate()
             usage = add_usage(gather_object([calls.log.usage()]))
         summary = _summarize(trainer, claimed, dict(dataset.left_out), usage)
+        if validation:
+            summary["validation"] = validation.summary()
         if league:
             summary["league"] = league.record()
         if isinstance(reward, Learned):

@@ -1,15 +1,16 @@
 """Each step's samples: the file that lists them, their figures for the history, and warnings."""
 
-import itertools
 import json
 import warnings
 from collections import deque
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from sotopia_env.core.errors import RunStopped
+from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.partners import Matchmaker
 from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.output import is_main_process
@@ -27,12 +28,14 @@ def entry_of(sample: Sample) -> Entry:
         "group": sample.group,
         "member": sample.member,
         "agent": sample.agent,
+        **({"role": sample.role} if sample.role else {}),
         "partner": sample.partner,
         **({"question": sample.question.id} if sample.question else {}),
         "replies": [each.text for each in sample.utterances],
         "dropped_turns": sum(each.dropped_turns for each in sample.utterances),
         "reward": sample.reward,
         "error": sample.error,
+        **({"credit": list(sample.credit)} if sample.credit is not None else {}),
         **({"parts": dict(sample.parts)} if sample.parts else {}),
     }
 
@@ -55,7 +58,7 @@ class SampleLog:
                 break
             kept.append(entry)
             size += len(line)
-        self._tell(_groups(kept))
+        self._tell(kept)
         if is_main_process():
             with self._file.open("ab") as file:
                 file.truncate(size)
@@ -65,25 +68,29 @@ class SampleLog:
         if is_main_process():
             with self._file.open("a", encoding="utf-8") as file:
                 file.writelines(json.dumps({"step": step, **entry}) + "\n" for entry in entries)
-        groups = _groups(entries)
-        self._tell(groups)
-        rewards = {group[0]["group"]: [e["reward"] for e in group if e["reward"] is not None] for group in groups}
-        equal = {group: len(set(given)) == 1 for group, given in rewards.items() if len(given) > 1}
+        self._tell(entries)
+        rewarded = [entry for entry in entries if entry["reward"] is not None]
+        groups = grouped(rewarded, itemgetter("group"))
+        equal = {group: _is_equal(given) for group, given in groups.items() if len({e["member"] for e in given}) > 1}
         self._check_equal(list(equal.values()))
         errors = [entry["error"] for entry in entries if entry["reward"] is None]
         self._check_errors(errors, len(entries))
         figures = {"unrewarded": len(errors) / len(entries)}
         figures["shortened"] = fmean(entry["dropped_turns"] > 0 for entry in entries)
         figures |= {"equal_groups": fmean(equal.values())} if equal else {}
+        for role, given in grouped(rewarded, lambda entry: entry.get("role")).items():
+            figures |= {f"reward/{role}": fmean(entry["reward"] for entry in given)} if role else {}
         for part in entries[0].get("parts", ()):
             if known := [value for entry in entries if (value := entry["parts"][part]) is not None]:
                 figures[f"parts/{part}"] = fmean(known)
         return figures, {group for group, same in equal.items() if same}
 
-    def _tell(self, groups: list[list[Entry]]) -> None:
+    def _tell(self, entries: Sequence[Entry]) -> None:
+        """Of the group's own seat, as against any other partner."""
         if self._partners is not None:
-            for group in groups:
-                self._partners.tell(group[0]["partner"], [entry["reward"] for entry in group])
+            for group in grouped(entries, itemgetter("group")).values():
+                rewards = [entry["reward"] for entry in group if entry["agent"] == group[0]["agent"]]
+                self._partners.tell(group[0]["partner"], rewards)
 
     def _check_equal(self, equal: list[bool]) -> None:
         self._equal += equal
@@ -109,5 +116,7 @@ class SampleLog:
             warnings.warn(message, stacklevel=1)
 
 
-def _groups(entries: Sequence[Entry]) -> list[list[Entry]]:
-    return [list(group) for _, group in itertools.groupby(entries, lambda entry: entry["group"])]
+def _is_equal(group: list[Entry]) -> bool:
+    """Whether each agent earned the same in every member, and no turn of it has credit."""
+    rewards, agents = {(e["agent"], e["reward"]) for e in group}, {entry["agent"] for entry in group}
+    return len(rewards) == len(agents) and not any(any(entry.get("credit", ())) for entry in group)

@@ -52,6 +52,8 @@ class Sampler:
             """Whether attention is plainly causal, so that a shared prompt can be read once."""
         self._decoder: BatchedDecoder | PlainDecoder = PlainDecoder(model)
         self._packing = Packing()
+        self.replies = 0
+        """How many it has written."""
         self._blanks: list[str] = []
         """Why each reply said nothing, since the last batch that was not all thought."""
 
@@ -135,6 +137,7 @@ class Sampler:
         )
 
     def _write(self, sequences: Sequence[TokenSequence]) -> list[Utterance]:
+        self.replies += len(sequences)
         with torch.no_grad():
             self._decode(deque(sequence for sequence in sequences if not sequence.finish))
         return list(map(self._utterance, sequences))

@@ -45,7 +45,7 @@ class Utterance:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One member of a group. A user's reward function is given this."""
+    """One member of a group, or in self-play one seat of it. A user's reward function is given this."""
 
     group: int
     member: int
@@ -62,6 +62,10 @@ class Sample:
     """What it answers, if it is not a turn."""
     parts: Mapping[str, float | None] = field(default_factory=dict)
     """Of a reward that has several, for the log."""
+    role: str | None = None
+    """In a whole episode: the agent's `role` in its game, or else its id."""
+    credit: tuple[float, ...] | None = None
+    """Of each utterance, where the advantage is a kind of credit."""
 
     @property
     def trained(self) -> tuple[Utterance, ...]:

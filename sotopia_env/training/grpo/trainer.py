@@ -1,15 +1,17 @@
 """TRL's `GRPOTrainer` with our sampler. All that touches its experimental or private parts is in this file.
 
-TRL keeps the advantages, the loss, the optimizer and the processes. One of its rows is a sample's own tokens, end to
-end. What stands between them, such as a partner's words, is in each reply's prompt: attended to, and never trained on.
+TRL keeps the loss, the optimizer and the processes. A row is one member of a group: the tokens of its replies,
+end to end, seat after seat. What stands between them, such as a partner's words, is in each reply's prompt.
 """
 
+import contextlib
 import copy
 import logging
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -22,6 +24,8 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from trl.trainer.utils import split_tensor_dict
 
 from sotopia_env.core.errors import RunStopped
+from sotopia_env.stats.means import grouped
+from sotopia_env.training.grpo.advantages import with_advantages
 from sotopia_env.training.grpo.calls import Calls
 from sotopia_env.training.grpo.config import OptimizeConfig
 from sotopia_env.training.grpo.datasets import Dataset
@@ -30,9 +34,12 @@ from sotopia_env.training.grpo.sample_log import SampleLog, entry_of
 from sotopia_env.training.grpo.sampler import Sampler
 from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.grpo.tree import reply_logprobs
+from sotopia_env.training.grpo.validation import Validation
 
 _Untyped: Any = GRPOTrainer
 _Batch = dict[str, Any]
+_Row = list[Sample]
+"""A sample for each seat that is trained."""
 
 # The sample log reports a sample with no reward once, with its cause. TRL would dump one on every step.
 logging.getLogger(GRPOTrainer.__module__).addFilter(lambda record: "returned None" not in str(record.msg))
@@ -50,13 +57,16 @@ class Trainer(_Untyped):  # type: ignore[misc]
         config: OptimizeConfig,
         groups: int,
         arguments: Mapping[str, Any],
+        validation: Validation | None = None,
     ) -> None:
         """`groups` is how many the whole training has."""
         self._sampler, self._dataset, self._reward = sampler, dataset, reward
-        self._sample_log, self._calls = samples, calls
-        self._samples: list[Sample] = []
-        """This process's share of the step."""
-        self._rows: Sequence[Sample] = ()
+        self._sample_log, self._calls, self._validation = samples, calls, validation
+        self._share: list[_Row] = []
+        """This process's rows of the step."""
+        self._advantages: list[list[float]] = []
+        """Of each token of those rows, in whole episodes."""
+        self._rows: Sequence[_Row] = ()
         """Those whose log-probabilities TRL asks for next."""
         self._equal: set[int] = set()
         beta = config["beta"]
@@ -92,37 +102,59 @@ class Trainer(_Untyped):  # type: ignore[misc]
         """A prompt is a group's number, once for each member. A group may be split between processes."""
         first = self.accelerator.process_index * len(prompts)
         members = [(int(prompt), place % self.num_generations) for place, prompt in enumerate(prompts, first)]
-        self._rows = self._samples = samples = self._sample(members)
+        before = self._sampler.replies
+        with self._stopping(), self._sampler.frozen():
+            samples = self._reward(self._dataset.sample(self._sampler, members, self._calls), self._calls)
+        self._rows = self._share = rows = list(grouped(samples, lambda each: (each.group, each.member)).values())
         entries = gather_object([*map(entry_of, samples)])
+        if self._dataset.advantage:
+            entries = with_advantages(entries)
+            by_turn = {(entry["group"], entry["member"], entry["agent"]): entry["advantages"] for entry in entries}
+            self._advantages = [_by_token(row, by_turn) for row in rows]
         figures, self._equal = self._sample_log.add(self.state.global_step + 1, entries)
+        played = len(members) if self._dataset.advantage else sum(len(each.episodes) for each in samples)
+        counts = {"episodes": played, "model_calls": self._sampler.replies - before}
+        figures |= {name: self._so_far(name) + sum(gather_object([count])) for name, count in counts.items()}
         for name, figure in figures.items():
             self._metrics["train"][name].append(figure)
         # An episode can end before the policy's first turn. Its row is one token that does not count.
         filler = [self._sampler.tokenizer.pad_token_id]
-        replies = [[token for each in sample.utterances for token in each.token_ids] or filler for sample in samples]
-        starts = [sample.utterances[0].prompt_ids if sample.utterances else filler for sample in samples]
+        said = [[each for sample in _trained_or_all(row) for each in sample.utterances] for row in rows]
+        replies = [[token for each in row for token in each.token_ids] or filler for row in said]
+        trained = [any(sample.trained for sample in row) for row in rows]
+        rewards = [[sample.reward for sample in row if sample.reward is not None] for row in rows]
         return {
-            "prompt_ids": [list(self._sampler.encode.plain(start)) for start in starts],
+            "prompt_ids": [list(self._sampler.encode.plain(row[0].prompt_ids if row else filler)) for row in said],
             "completion_ids": replies,
-            "logprobs": [[p for each in sample.utterances for p in each.logprobs] or [0.0] for sample in samples],
-            "env_mask": [[int(bool(s.trained))] * len(reply) for s, reply in zip(samples, replies, strict=True)],
-            "rewards": [sample.reward for sample in samples],
+            "logprobs": [[p for each in row for p in each.logprobs] or [0.0] for row in said],
+            "env_mask": [[int(counted)] * len(reply) for counted, reply in zip(trained, replies, strict=True)],
+            "rewards": [fmean(known) if known else None for known in rewards],
         }
 
-    def _sample(self, members: list[tuple[int, int]]) -> list[Sample]:
+    def _so_far(self, name: str) -> float:
+        """A running count, as the last step logged it."""
+        return next((entry[name] for entry in reversed(self.state.log_history) if name in entry), 0)
+
+    def validate(self) -> None:
+        if self._validation:
+            counts = {name: int(self._so_far(name)) for name in ("episodes", "model_calls")}
+            with self._stopping(), self._sampler.frozen():
+                played = self._validation.play(self._sampler, self._calls, self.state.global_step)
+            self._validation.add({"step": self.state.global_step, **counts}, gather_object(played))
+
+    @contextlib.contextmanager
+    def _stopping(self) -> Iterator[None]:
         """If any process meets a cap, all stop at a checkpoint of the last whole step."""
         stopped = []
         try:
-            with self._sampler.frozen():
-                samples = self._dataset.sample(self._sampler, members, self._calls)
-            samples = self._reward(samples, self._calls)
+            yield
         except RunStopped as error:
             stopped.append(str(error))
         self._calls.check()
         step = self.state.global_step
         is_saved = Path(self.args.output_dir, f"checkpoint-{step}", "trainer_state.json").is_file()
         if not (stopped := gather_object(stopped)):
-            return samples
+            return
         if step and not is_saved:
             self._save_checkpoint(self.model, None)
         self.accelerator.wait_for_everyone()
@@ -134,13 +166,18 @@ class Trainer(_Untyped):  # type: ignore[misc]
         if part == 0:
             if self._buffered_inputs is None:
                 self._sample_log.resume(self.state.global_step)
+            if self._validation and self.state.global_step % self._validation.every == 0:
+                self.validate()
             batch = self._generate_and_score_completions(rows)
-            # TRL's mean of equal rewards has a rounding error, which Adam would scale up to a whole step.
-            batch["advantages"][[sample.group in self._equal for sample in self._samples]] = 0
+            if self._dataset.advantage:
+                by_token = pad_sequence([*map(torch.tensor, self._advantages)], batch_first=True)
+                batch["advantages"] = by_token.to(batch["advantages"])
+            else:  # TRL's mean of equal rewards has a rounding error, which Adam would scale up to a whole step.
+                batch["advantages"][[row[0].group in self._equal for row in self._share]] = 0
             self._buffered_inputs: list[_Batch] | None = split_tensor_dict(batch, self.args.steps_per_generation)
         assert self._buffered_inputs is not None
         size = self.args.per_device_train_batch_size
-        self._rows = self._samples[part * size : (part + 1) * size]
+        self._rows = self._share[part * size : (part + 1) * size]
         inputs: _Batch = self._buffered_inputs[part]
         return inputs
 
@@ -149,7 +186,8 @@ class Trainer(_Untyped):  # type: ignore[misc]
     ) -> tuple[torch.Tensor, torch.Tensor, None]:
         assert len(self._rows) == len(input_ids)
         with self.accelerator.autocast(), disable_input_dtype_casting(model):
-            rows = reply_logprobs(model, self._sampler, self._rows)
+            found = iter(reply_logprobs(model, self._sampler, [sample for row in self._rows for sample in row]))
+            rows = [torch.cat([next(found) for _ in row]) for row in self._rows]
             if torch.is_grad_enabled():
                 self._log_gap(torch.cat(rows)[:, 0].detach())
                 if not any(map(len, rows)):  # The other processes wait for this one's gradient, even if it is 0.
@@ -158,7 +196,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         return padded[..., 0], padded[..., 1].detach(), None
 
     def _log_gap(self, logprobs: torch.Tensor) -> None:
-        sampled = [p for sample in self._rows for each in sample.trained for p in each.logprobs]
+        sampled = [p for row in self._rows for sample in row for each in sample.trained for p in each.logprobs]
         gap = (logprobs - logprobs.new_tensor(sampled)).abs().mean()
         self._metrics["train"]["sampler_gap"].append(self.accelerator.gather(gap[None]).nanmean().item())
 
@@ -168,6 +206,20 @@ class Trainer(_Untyped):  # type: ignore[misc]
         for name in [name for name, values in figures.items() if all(map(math.isnan, values))]:
             del figures[name]
         super().log(logs, start_time)
+
+
+def _trained_or_all(row: _Row) -> _Row:
+    """The samples whose tokens make up the row. If none is trained, the row is masked."""
+    return [sample for sample in row if sample.trained] or row
+
+
+def _by_token(row: _Row, by_turn: Mapping[tuple[int, int, str], Sequence[float]]) -> list[float]:
+    return [
+        advantage
+        for sample in _trained_or_all(row)
+        for each, advantage in zip(sample.utterances, by_turn[sample.group, sample.member, sample.agent], strict=True)
+        for _ in each.token_ids
+    ] or [0.0]
 
 
 def rewarded(rewards: list[float | None], **_: object) -> list[float | None]:

@@ -39,8 +39,8 @@ def train(policy, tmp_path):
 
     def call(out="out", model=policy, **options):
         small = {"group": 4, "max_steps": 1, "max_tokens": 8, "prompt": "compact", "lora": 4, "precision": "float32"}
-        folder = tmp_path / out
-        return train_grpo(model, folder, **small | {"progress": False} | options) | {
+        folder, quiet = tmp_path / out, {"progress": False} | ({"eval_episodes": 0} if options.get("scenario") else {})
+        return train_grpo(model, folder, **small | quiet | options) | {
             "samples": [json.loads(line) for line in (folder / "samples.jsonl").read_text().splitlines()],
             "history": [entry for entry in json.loads((folder / "history.json").read_text()) if "loss" in entry],
             "weights": load_file(folder / "model.safetensors"),

@@ -89,23 +89,33 @@ def test_rollouts_play_the_sampled_turn_and_share_their_seeds(train, played, sam
     assert 2 < len(set(seeds)) <= 2 * 2 * 2 < len(seeds)  # groups, rollouts, and the partner's turns
 
 
-@pytest.mark.parametrize(("order", "partner"), [("round_robin", "scripted:conceder"), ("simultaneous", "self")])
-def test_a_group_starts_alike_and_only_the_learners_tokens_are_trained(train, samples, batches, order, partner):
-    train(scenario=f"bargain?order={order}", partner=partner, max_turns=6, max_tokens=12)
-    assert len({(s.episodes[0].scenario.id, s.episodes[0].seed, s.agent) for s in samples[:4]}) == 1
-    assert samples[0].episodes[0].scenario.id != samples[4].episodes[0].scenario.id
-    assert {sample.agent for sample in samples} == {"agent_0", "agent_1"}
-    assert len({sample.utterances[0].text for sample in samples[:4]}) > 1
-    (batch,) = batches
-    for sample, ids, mask in zip(
-        samples, batch["completion_ids"], batch["completion_mask"] * batch["tool_mask"], strict=True
-    ):
+@pytest.mark.parametrize(
+    ("order", "partner", "only", "seats"),
+    [
+        ("round_robin", "scripted:conceder", None, ["0", "1"]),
+        ("simultaneous", "self", None, ["01", "10"]),
+        ("round_robin", "self", "agent_1", ["1", "1"]),
+    ],
+)
+def test_a_group_starts_alike_and_the_policys_seats_are_trained(train, samples, batches, order, partner, only, seats):
+    result = train(scenario=f"bargain?order={order}", partner=partner, only=only, max_turns=4, max_tokens=12)
+    rows = [[each for each in samples if (each.group, each.member) == divmod(at, 4)] for at in range(8)]
+    assert ["".join(each.agent[-1] for each in row) for row in rows] == [seats[0]] * 4 + [seats[1]] * 4
+    assert len({(row[0].episodes[0].scenario.id, row[0].episodes[0].seed) for row in rows[:4]}) == 1
+    assert rows[0][0].episodes[0].scenario.id != rows[4][0].episodes[0].scenario.id
+    assert len({row[0].utterances[0].text for row in rows[:4]}) > 1
+    for sample in samples:
         assert len(sample.utterances) == sum(turn["agent"] == sample.agent for turn in sample.episodes[0].turns)
-        assert ids[mask.bool()].tolist() == [token for each in sample.utterances for token in each.token_ids]
-    payoffs = [sample.episodes[0].rewards[sample.agent] for sample in samples]
-    assert [sample.reward for sample in samples] == payoffs
-    if partner != "self":  # Two tiny models never agree, and always earn the same.
-        assert_advantages_follow(batch, payoffs)
+        assert sample.reward == sample.episodes[0].rewards[sample.agent]
+    (batch,) = batches
+    mask, said = (batch["completion_mask"] * batch["tool_mask"]).bool(), [u for s in samples for u in s.utterances]
+    assert batch["completion_ids"][mask].tolist() == [token for each in said for token in each.token_ids]
+    by_turn = [advantage for entry in result["samples"] for advantage in entry["advantages"]]
+    by_token = [advantage for each, advantage in zip(said, by_turn, strict=True) for _ in each.token_ids]
+    assert batch["advantages"][mask].tolist() == pytest.approx(by_token)
+    assert partner == "self" or any(by_token)  # Two tiny models never agree, and always earn the same.
+    assert result["history"][0]["episodes"] == 8
+    assert result["history"][0]["model_calls"] == len(said) * (2 if only else 1)
 
 
 def test_a_pool_is_drawn_from_for_each_group(train):
