@@ -25,7 +25,7 @@ Advantage = Literal["outcome", "prefix", "shapley", "value"]
 GROUP, CREDIT_ROLLOUTS = 8, 2
 EVAL_EPISODES = 64
 TINY_WIDTH, TINY_RATE = 256, 0.04
-"""A model up to this hidden size is tuned whole, at this rate divided by its hidden size."""
+"""A model up to this hidden size is tuned whole, in float32, at this rate divided by its hidden size."""
 
 Beta = Annotated[float, Option(0.04, "The weight of GRPO's KL penalty to the starting model.", least=0)]
 Group = Annotated[int, Option(GROUP, "Samples from each prompt: GRPO's group size.", least=2)]
@@ -140,6 +140,7 @@ def optimize_config(config: Mapping[str, Any], width: int | None = None) -> Opti
     defaults: dict[str, float] = {"batch_size": 2 * config["group"], "lora": RANK}
     if width and width <= TINY_WIDTH and not config["lora"]:
         defaults |= {"lora": 0, "learning_rate": TINY_RATE / width}
+        config = {**config, "precision": "float32"} if config["precision"] == "auto" else config
     return part(OptimizeConfig, {**config} | {name: value for name, value in defaults.items() if config[name] is None})
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from sotopia_env.agents.types import Agent
 from sotopia_env.core import rules
+from sotopia_env.core.action import as_action
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
@@ -214,7 +215,8 @@ class EpisodeDataset:
             (state, seat, _), session = starts[sample.group], calls.session(sample.group, sample.member, number)
             # All members get the same seeds, so that their rewards differ by their replies alone.
             state = state._replace(stream=derive(state.stream, "rollout", number))
-            return Rollout(state, seat, self.follower, partners[sample.group], session, first=sample.utterances[0])
+            first = {seat: as_action(sample.utterances[0].action)}
+            return Rollout(state, seat, self.follower, partners[sample.group], session, given=first)
 
         rollouts = [rollout(sample, number) for sample in samples for number in range(self.rollouts)]
         played = play(rollouts, sampler, self.judge)

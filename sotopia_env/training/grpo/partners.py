@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from random import Random
 from statistics import fmean
 from typing import Any, Protocol, runtime_checkable
@@ -21,17 +20,9 @@ SELF = "self"
 MEMORY = 20
 """How many of its latest groups a partner is judged by. Older ones were played by a weaker policy."""
 _SNAPSHOT = re.compile(r"step-\d+")
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """The policy as it was at an earlier step. Like the policy, it answers a batch of observations with their seeds."""
-
-    label: str
-    sample: Callable[[list[tuple[Observation, int]]], list[Utterance]]
-
-
-Player = Agent | Snapshot | None
+Replies = Callable[[list[tuple[Observation, int]]], list[Utterance]]
+"""The policy's replies to a batch of observations with their seeds."""
+Player = Agent | None
 """None is the policy in training."""
 
 
@@ -39,7 +30,7 @@ Player = Agent | Snapshot | None
 class Matchmaker(Protocol):
     """Chooses each group's partner. Every process has its own, and each is told every result in the same order."""
 
-    def pick(self, seed: int) -> AgentLike | Snapshot:
+    def pick(self, seed: int) -> AgentLike:
         """An agent, or `"self"`. It must depend only on the seed and on what was told."""
 
     def tell(self, partner: str, rewards: Sequence[float | None]) -> None:
@@ -74,7 +65,7 @@ class League:
         if isinstance(partners, Matchmaker):
             raise InputError("a league draws the partners itself. Give it agents, or leave out league and draw.")
         self.every, self.draw = every, draw
-        self._members: dict[str, Agent | Snapshot | str] = {}
+        self._members: dict[str, Agent | str] = {}
         for each in () if partners is None else _listed(partners):
             self.join(load_player(each) or SELF)
         if every and (label := next(filter(_SNAPSHOT.fullmatch, self._members), None)):  # it would clash mid-training
@@ -85,13 +76,13 @@ class League:
         self._groups: Counter[str] = Counter()
         self._recent: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=MEMORY))
 
-    def join(self, member: Agent | Snapshot | str) -> None:
+    def join(self, member: Agent | str) -> None:
         label = member if isinstance(member, str) else member.label
         if label in self._members:
             raise InputError(f"two partners have the label {label!r}. Give each its own, as in ?label=other.")
         self._members[label] = member
 
-    def pick(self, seed: int) -> AgentLike | Snapshot:
+    def pick(self, seed: int) -> AgentLike:
         return Random(seed).choices(list(self._members.values()), self._weights())[0]
 
     def tell(self, partner: str, rewards: Sequence[float | None]) -> None:
@@ -138,9 +129,7 @@ def _identities(partners: Sequence[Agent | str]) -> list[Any]:
     return [each if isinstance(each, str) else [each.label, each.identity()] for each in partners]
 
 
-def load_player(given: AgentLike | Snapshot) -> Player:
-    if isinstance(given, Snapshot):
-        return given
+def load_player(given: AgentLike) -> Player:
     return None if given == SELF else load_agent(given)
 
 

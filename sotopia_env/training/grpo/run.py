@@ -26,6 +26,7 @@ from sotopia_env.training import output
 from sotopia_env.training.backend import precision_of, trainer_arguments
 from sotopia_env.training.grpo.calls import add_usage, open_calls
 from sotopia_env.training.grpo.config import (
+    CREDIT_ROLLOUTS,
     GrpoConfig,
     GrpoSummary,
     OptimizeConfig,
@@ -34,6 +35,7 @@ from sotopia_env.training.grpo.config import (
     optimize_config,
     samples_a_step,
 )
+from sotopia_env.training.grpo.credit import METHODS, Credit
 from sotopia_env.training.grpo.datasets import Dataset, EpisodeDataset, NewEpisodes, QuestionDataset, StoredTurns
 from sotopia_env.training.grpo.partners import SELF, League, PartnerPool, as_matchmaker
 from sotopia_env.training.grpo.rewards import (
@@ -88,12 +90,11 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
     dataset, reward = _on_episodes(base, stored, config) if config["questions"] is None else _on_questions(base, config)
     if checks_reward and isinstance(reward, Learned):
         require_better_than_constant(str(config["reward"]), reward.model.summary)
-    validation = (
-        validation_of(config, dataset, out, bool(stored))
-        if isinstance(dataset, EpisodeDataset) and dataset.advantage
-        else None
-    )
-    return optimize(base, out, training, sampling, dataset, reward, validation)
+    if not (isinstance(dataset, EpisodeDataset) and dataset.advantage):
+        return optimize(base, out, training, sampling, dataset, reward)
+    credit = Credit(dataset, read_weights(config["weights"])) if dataset.advantage in METHODS else None
+    validation = validation_of(config, dataset, out, resumes=bool(stored))
+    return optimize(base, out, training, sampling, dataset, reward, credit, validation)
 
 
 def _settings(out: Folder) -> Mapping[str, Any]:
@@ -114,8 +115,15 @@ def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward
 
 
 def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig) -> tuple[Dataset, Reward]:
-    if config["rollouts"] == 1 and config["advantage"] in (None, "outcome"):
+    credits = config["advantage"] in METHODS
+    if credits and config["reward"] is not None:
+        raise InputError(
+            "credit shares an episode's own score among its turns. For your reward, use advantage outcome."
+        )
+    if config["rollouts"] == 1 and not credits:
         config = config | {"rollouts": None}
+    if config["rollouts"] == 1 and config["advantage"] == "shapley":
+        raise InputError("Shapley credit needs 2 or more rollouts for each turn. Raise rollouts, or use prefix.")
     runs, partner, judge = config["runs"], config["partner"], as_judge(config["judge"])
     reward = load_reward(config["reward"], weights := read_weights(config["weights"]), judge, base.think)
     if config["league"] or config["draw"] != "uniform":
@@ -127,7 +135,9 @@ def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig
         _refuse("turns that are not rolled out", config, "judge", "follower", "rollouts")
     starts: NewEpisodes | StoredTurns
     if runs is None:
-        _refuse("whole episodes", config, "label", "follower", "rollouts")
+        _refuse("whole episodes", config, "label", "follower")
+        if config["advantage"] not in ("prefix", "shapley"):
+            _refuse("an advantage that plays no rollouts", config, "rollouts")
         _refuse("whole episodes, which max_steps counts", config, "epochs")
         max_turns = config["max_turns"]
         starts = NewEpisodes(config["scenario"], config["split"], max_turns, config["only"], config["allow_test"])
@@ -141,7 +151,7 @@ def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig
         choose_weights(weights, scenario.game is not None, judge)
     partners = as_matchmaker(SELF if partner is None else partner) if plays_on else None
     follower = None if config["follower"] == SELF else load_agent(config["follower"])
-    rollouts = config["rollouts"] or 1
+    rollouts = config["rollouts"] or (CREDIT_ROLLOUTS if credits else 1)
     return EpisodeDataset(starts, config["seed"], partners, judge, follower, rollouts, config["advantage"]), reward
 
 
@@ -156,6 +166,7 @@ def optimize(
     sampling: Sampling,
     dataset: Dataset,
     reward: Reward,
+    credit: Credit | None = None,
     validation: Validation | None = None,
 ) -> GrpoSummary:
     """GRPO on parts that are already chosen and checked."""
@@ -189,7 +200,9 @@ def optimize(
         snapshots = Snapshots(league, adapted, sampler, dtype, claimed) if league and league.every else None
         with open_calls(claimed.folder, config, None if claimed.has_steps else digest(settings, digests)) as calls:
             groups = steps * samples // group_size
-            trainer = Trainer(adapted, sampler, dataset, reward, log, calls, config, groups, arguments, validation)
+            trainer = Trainer(
+                adapted, sampler, dataset, reward, log, calls, config, groups, arguments, credit, validation
+            )
             if snapshots:
                 trainer.add_callback(snapshots)
             with rounded([each for each in model.parameters() if config["lora"] and not each.requires_grad], dtype):

@@ -5,6 +5,7 @@ asked. So memory does not grow with the pool.
 """
 
 import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from sotopia_env.agents.llm import TRAINING_RECORD
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.local.loading import no_progress_bar
-from sotopia_env.training.grpo.partners import League, Snapshot
+from sotopia_env.training.grpo.partners import League
+from sotopia_env.training.grpo.play import batch_agent
 from sotopia_env.training.grpo.sampler import Sampler
 from sotopia_env.training.grpo.samples import Utterance
 from sotopia_env.training.output import Output, is_main_process, write_json
@@ -60,7 +62,7 @@ class Snapshots(TrainerCallback):
 
     def _join(self, step: int) -> None:
         folder = self._folder(step)
-        self._league.join(Snapshot(folder.name, partial(self._sample, folder)))
+        self._league.join(replace(batch_agent(partial(self._sample, folder)), label=folder.name))
 
     def _save(self, folder: Path) -> None:
         """As a folder that `hf:` plays."""

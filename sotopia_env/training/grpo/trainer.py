@@ -28,6 +28,7 @@ from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.advantages import with_advantages
 from sotopia_env.training.grpo.calls import Calls
 from sotopia_env.training.grpo.config import OptimizeConfig
+from sotopia_env.training.grpo.credit import Credit
 from sotopia_env.training.grpo.datasets import Dataset
 from sotopia_env.training.grpo.rewards import Reward
 from sotopia_env.training.grpo.sample_log import SampleLog, entry_of
@@ -57,11 +58,12 @@ class Trainer(_Untyped):  # type: ignore[misc]
         config: OptimizeConfig,
         groups: int,
         arguments: Mapping[str, Any],
+        credit: Credit | None = None,
         validation: Validation | None = None,
     ) -> None:
         """`groups` is how many the whole training has."""
         self._sampler, self._dataset, self._reward = sampler, dataset, reward
-        self._sample_log, self._calls, self._validation = samples, calls, validation
+        self._sample_log, self._calls, self._credit, self._validation = samples, calls, credit, validation
         self._share: list[_Row] = []
         """This process's rows of the step."""
         self._advantages: list[list[float]] = []
@@ -69,6 +71,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         self._rows: Sequence[_Row] = ()
         """Those whose log-probabilities TRL asks for next."""
         self._equal: set[int] = set()
+        self._counts: dict[str, int] = {}
         beta = config["beta"]
         reference = copy.deepcopy(model).requires_grad_(False) if beta and model is sampler.model else None
         settings = GRPOConfig(
@@ -105,6 +108,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         before = self._sampler.replies
         with self._stopping(), self._sampler.frozen():
             samples = self._reward(self._dataset.sample(self._sampler, members, self._calls), self._calls)
+            samples = self._credit(samples, self._sampler, self._calls) if self._credit else samples
         self._rows = self._share = rows = list(grouped(samples, lambda each: (each.group, each.member)).values())
         entries = gather_object([*map(entry_of, samples)])
         if self._dataset.advantage:
@@ -114,7 +118,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         figures, self._equal = self._sample_log.add(self.state.global_step + 1, entries)
         played = len(members) if self._dataset.advantage else sum(len(each.episodes) for each in samples)
         counts = {"episodes": played, "model_calls": self._sampler.replies - before}
-        figures |= {name: self._so_far(name) + sum(gather_object([count])) for name, count in counts.items()}
+        self._counts = {name: self._so_far(name) + sum(gather_object([count])) for name, count in counts.items()}
         for name, figure in figures.items():
             self._metrics["train"][name].append(figure)
         # An episode can end before the policy's first turn. Its row is one token that does not count.
@@ -131,13 +135,13 @@ class Trainer(_Untyped):  # type: ignore[misc]
             "rewards": [fmean(known) if known else None for known in rewards],
         }
 
-    def _so_far(self, name: str) -> float:
+    def _so_far(self, name: str) -> int:
         """A running count, as the last step logged it."""
         return next((entry[name] for entry in reversed(self.state.log_history) if name in entry), 0)
 
     def validate(self) -> None:
         if self._validation:
-            counts = {name: int(self._so_far(name)) for name in ("episodes", "model_calls")}
+            counts = {name: self._so_far(name) for name in ("episodes", "model_calls")}
             with self._stopping(), self._sampler.frozen():
                 played = self._validation.play(self._sampler, self._calls, self.state.global_step)
             self._validation.add({"step": self.state.global_step, **counts}, gather_object(played))
@@ -205,7 +209,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
         figures = self._metrics["train"]
         for name in [name for name, values in figures.items() if all(map(math.isnan, values))]:
             del figures[name]
-        super().log(logs, start_time)
+        super().log(logs | self._counts if "loss" in logs else logs, start_time)
 
 
 def _trained_or_all(row: _Row) -> _Row:
