@@ -105,7 +105,13 @@ def test_two_processes_share_a_cap_and_stop_together(policy, tmp_path):
     if not shutil.which("unshare") or subprocess.run([*APART, "true"], capture_output=True).returncode:
         pytest.skip("this system gives no private network namespace")
     options = {name: value for name, value in PLAY.items() if name != "reward"} | {"max_steps": 2, "batch_size": 3}
-    options |= {"model": str(policy), "out": str(tmp_path / "out"), "max_tokens": 4, "prompt": "compact"}
+    options |= {
+        "model": str(policy),
+        "out": str(tmp_path / "out"),
+        "max_tokens": 4,
+        "prompt": "compact",
+        "eval_episodes": 3,
+    }
     options |= {"partner": f"hf:{policy}?max_tokens=12&prompt=compact", "precision": "float32", "progress": False}
     (script := tmp_path / "train.py").write_text(PROCESSES)
     done = subprocess.run(
@@ -118,3 +124,5 @@ def test_two_processes_share_a_cap_and_stop_together(policy, tmp_path):
     assert done.returncode == 0, done.stderr
     # Each process needs 6 calls. The first may make 3, 1 and 2 of them, and the second 4, 2 and 2.
     assert list(map(json.loads, done.stdout.splitlines())) == [["in step 2", "in step 2", 12]] * 2
+    points = json.loads((tmp_path / "out/validation.json").read_text())["points"]
+    assert [(each["step"], each["episodes"], each["reward"]["n"]) for each in points] == [(0, 0, 3), (2, 12, 3)]

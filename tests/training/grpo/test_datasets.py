@@ -94,7 +94,7 @@ def test_rollouts_play_the_sampled_turn_and_share_their_seeds(train, played, sam
     [
         ("round_robin", "scripted:conceder", None, ["0", "1"]),
         ("simultaneous", "self", None, ["01", "10"]),
-        ("round_robin", "self", "agent_1", ["1", "1"]),
+        ("round_robin", "self", "agent_0", ["0", "0"]),
     ],
 )
 def test_a_group_starts_alike_and_the_policys_seats_are_trained(train, samples, batches, order, partner, only, seats):
@@ -103,7 +103,7 @@ def test_a_group_starts_alike_and_the_policys_seats_are_trained(train, samples, 
     assert ["".join(each.agent[-1] for each in row) for row in rows] == [seats[0]] * 4 + [seats[1]] * 4
     assert len({(row[0].episodes[0].scenario.id, row[0].episodes[0].seed) for row in rows[:4]}) == 1
     assert rows[0][0].episodes[0].scenario.id != rows[4][0].episodes[0].scenario.id
-    assert len({row[0].utterances[0].text for row in rows[:4]}) > 1
+    assert len({each.text for row in rows[:4] for each in row[0].utterances[:1]}) > 1
     for sample in samples:
         assert len(sample.utterances) == sum(turn["agent"] == sample.agent for turn in sample.episodes[0].turns)
         assert sample.reward == sample.episodes[0].rewards[sample.agent]
@@ -115,7 +115,8 @@ def test_a_group_starts_alike_and_the_policys_seats_are_trained(train, samples, 
     assert batch["advantages"][mask].tolist() == pytest.approx(by_token)
     assert partner == "self" or any(by_token)  # Two tiny models never agree, and always earn the same.
     assert result["history"][0]["episodes"] == 8
-    assert result["history"][0]["model_calls"] == len(said) * (2 if only else 1)
+    turns = sum(len(row[0].episodes[0].turns) for row in rows)
+    assert result["history"][0]["model_calls"] == (turns if partner == "self" else len(said))
 
 
 def test_a_pool_is_drawn_from_for_each_group(train):

@@ -113,9 +113,8 @@ def test_a_resumed_run_equals_an_unbroken_one(train):
 
 def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
     given = "--scenario split --max-turns 2 --partner self --partner scripted:conceder --group 2 --max-steps 1 --json"
-    result = CliRunner().invoke(
-        command, [*given.split(), "--max-tokens", "4", "--model", str(policy), "--out", str(tmp_path / "out")]
-    )
+    given += " --max-tokens 4 --eval-episodes 0"
+    result = CliRunner().invoke(command, [*given.split(), "--model", str(policy), "--out", str(tmp_path / "out")])
     assert result.exit_code == 0, result.exception
     assert json.loads(result.stdout)["unrewarded"] == 0
 

@@ -60,5 +60,9 @@ def test_the_command_mixes_snapshots_with_given_partners(cli, policy, tmp_path):
     given = (
         "--scenario split --max-turns 2 --league 1 --partner scripted:conceder --group 2 --max-steps 2 --max-tokens 4"
     )
-    summary = json.loads(cli("train", "grpo", *given.split(), "--model", policy, "--out", tmp_path, "--json").stdout)
+    summary = json.loads(
+        cli(
+            "train", "grpo", *given.split(), "--eval-episodes", 2, "--model", policy, "--out", tmp_path, "--json"
+        ).stdout
+    )
     assert (list(summary["league"]), summary["unrewarded"]) == (["scripted:conceder", "step-0", "step-1"], 0)
