@@ -1,0 +1,1 @@
+"""A learned value function, which gives Shapley credit with no rollout."""

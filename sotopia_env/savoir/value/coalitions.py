@@ -1,0 +1,50 @@
+"""From the values of positions to the values of coalitions, and their Shapley values.
+
+A turn drawn from the policy changes nothing on average. So a coalition is worth the empty one plus the advantage of
+each kept turn, which is the value after it less the value before (Kakade and Langford, 2002). What the others do by
+chance is in no advantage: as in a replay in place, it goes to the empty coalition.
+"""
+
+from collections.abc import Callable, Iterable
+from random import Random
+
+import numpy as np
+
+from sotopia_env.savoir.estimator.types import Floats
+from sotopia_env.savoir.value.positions import Position, Positions, Rows
+
+ORDERS = 2
+"""Each is also taken backwards, which is exact where turns interact only in pairs."""
+_CHUNK = 2048
+
+
+class Coalitions:
+    """One agent's turns in one episode."""
+
+    def __init__(self, positions: Positions, predict: Callable[[Rows], Floats]) -> None:
+        self._positions, self._predict = positions, predict
+        self._advantages: dict[tuple[int, int], float] = {}
+
+    def gains(self, coalitions: Iterable[Iterable[int]]) -> Floats:
+        """What each coalition adds to the empty one."""
+        masks = [sum(1 << turn for turn in each) for each in coalitions]
+        turns = range(self._positions.size)
+        terms = [[(turn, mask & ((1 << turn) - 1)) for turn in turns if mask >> turn & 1] for mask in masks]
+        new = sorted({each for row in terms for each in row} - self._advantages.keys())
+        self._advantages |= dict.fromkeys(new, 0.0)
+        new = [each for each in new if self._positions.playable(*each)]
+        for start in range(0, len(new), _CHUNK):
+            chunk = new[start : start + _CHUNK]
+            rows = self._positions.rows([Position(*each, after) for each in chunk for after in (False, True)])
+            values = self._predict(rows)
+            self._advantages.update(zip(chunk, (values[1::2] - values[::2]).tolist(), strict=True))
+        return np.array([sum(self._advantages[each] for each in row) for row in terms], dtype=float)
+
+    def shapley(self, seed: int, orders: int = ORDERS) -> Floats:
+        """One unbiased estimate a row, each from a random order of the turns. Each sums to the full gain."""
+        n, rng = self._positions.size, Random(seed)
+        drawn = [rng.sample(range(n), n) for _ in range(orders)]
+        both = [way for order in drawn for way in (order, order[::-1])]
+        steps = np.diff(self.gains(order[:count] for order in both for count in range(n + 1)).reshape(-1, n + 1))
+        by_turn = np.take_along_axis(steps, np.argsort(both, axis=1), axis=1)
+        return by_turn.reshape(orders, 2, n).mean(axis=1)
