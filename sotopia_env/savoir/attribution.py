@@ -14,16 +14,16 @@ from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError, PolicyError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import SEATS
-from sotopia_env.core.seeds import digest
+from sotopia_env.core.seeds import derive, digest
 from sotopia_env.envs.lockstep import Call, Routine, gathered
 from sotopia_env.envs.play import start_policies
 from sotopia_env.models.session import Session
 from sotopia_env.runs.records import FAILED_ROLLOUT
 from sotopia_env.runs.store import Job, Result, Work
 from sotopia_env.savoir.coalitions import IN_PLACE, History, Utterances, players_of
-from sotopia_env.savoir.estimator.types import Estimate, TooFewRollouts
+from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 from sotopia_env.savoir.in_place import Seeds
-from sotopia_env.savoir.methods import BY_RULE, Method, by_rule
+from sotopia_env.savoir.methods import BY_RULE, VALUE, Method, by_rule
 from sotopia_env.savoir.ratings import PROMPT, Rater
 from sotopia_env.savoir.replay import (
     INVALID_TURNS,
@@ -40,6 +40,8 @@ from sotopia_env.savoir.replay import (
     utility,
 )
 from sotopia_env.savoir.tree import Ask, Node, Tree
+from sotopia_env.savoir.value.folds import Folds
+from sotopia_env.savoir.value.function import ValueFunction
 
 ROLLOUT, RATING = "rollout", "rating"
 Do = Callable[[Job, Work, Any], Awaitable[Result]]
@@ -59,6 +61,7 @@ class Crediting:
     """Whether an episode's recorded scores are on the rollouts' scale, and so can stand for its whole history."""
     by_label: bool = False
     """Whether the rollouts' agents are a tournament's players, which each episode seats in its own way."""
+    value: ValueFunction | Folds | None = None
     _seatings: dict[tuple[str, ...], "Crediting"] = field(default_factory=dict, init=False, compare=False)
     """Kept, so that identities are worked out once and a cluster is sent each seating once."""
 
@@ -86,7 +89,8 @@ class Crediting:
 
     def identity(self) -> dict[str, Any]:
         rater = self.rater and {**self.rater.model.identity(), "prompt": PROMPT}
-        return {"method": asdict(self.method), **self.players, "rater": rater}
+        value = {"value": self.value.identity()} if self.value else {}
+        return {"method": asdict(self.method), **self.players, "rater": rater, **value}
 
 
 class Attribution:
@@ -121,7 +125,9 @@ class Attribution:
             scores = yield from self.values([(agent, frozenset(range(len(turns[agent]))), 0) for agent in agents])
             shared = yield from gathered(map(self._by_rule, agents, turns.values(), scores))
             return dict(zip(agents, shared, strict=True))
-        plans = {agent: method.plan(len(turns[agent]), self.episode.seed) for agent in agents}
+        if method.name == VALUE:
+            return {agent: self._by_value(agent, turns[agent]) for agent in agents}
+        plans = {agent: self._plan(agent, len(turns[agent])) for agent in agents}
         batches = {agent: next(plan) for agent, plan in plans.items()}
         found: dict[str, Credit | None] = dict.fromkeys(agents)
         while batches:
@@ -142,6 +148,19 @@ class Attribution:
         in_place = self.crediting.method.replay == IN_PLACE
         scores = yield from (self._in_place if in_place else self._cut)(wanted)
         return [utility(each[one[0]], self.weights) if each else None for one, each in zip(wanted, scores, strict=True)]
+
+    def _plan(self, agent: str, n: int) -> Plan:
+        method, value, episode = self.crediting.method, self.crediting.value, self.episode
+        plan, seed = method.plan(n, episode.seed), derive(VALUE, method.seed, episode.seed)
+        return value.coalitions(episode, agent, self.weights).controlling(plan, seed) if value else plan
+
+    def _by_value(self, agent: str, turns: list[int]) -> Credit | None:
+        method, value, episode = self.crediting.method, self.crediting.value, self.episode
+        if (score := utility(scores_of(episode)[agent], self.weights)) is None:
+            return None
+        assert value
+        found = value.coalitions(episode, agent, self.weights).estimate(score, derive(VALUE, method.seed, episode.seed))
+        return self._estimated(agent, turns, found)
 
     def _estimated(self, agent: str, turns: list[int], found: Estimate) -> Credit:
         entry = credit_entry(self.crediting.method, turns, found.values, found.stderr, found.empty, found.full)

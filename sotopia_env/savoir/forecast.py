@@ -23,6 +23,7 @@ from sotopia_env.runs.store import Job, Result
 from sotopia_env.savoir.attribution import RATING, Attribution, Crediting
 from sotopia_env.savoir.choice import Choice
 from sotopia_env.savoir.coalitions import History
+from sotopia_env.savoir.methods import VALUE
 from sotopia_env.savoir.replay import Asked, Coalition, Ended, Rollouts
 
 _CHARACTERS_A_TOKEN, _REPLY_TOKENS = 4, 60
@@ -89,7 +90,7 @@ def _as_talk(episode: Episode) -> Episode:
 class _Tally:
     def __init__(self, log: RunLog, crediting: Crediting) -> None:
         self.log, self.crediting = log, crediting
-        self._to_the_budget = replace(crediting, method=replace(crediting.method, target_error=None))
+        self._to_the_budget = replace(crediting, method=replace(crediting.method, target_error=None), value=None)
         """No stop at a target error is counted on."""
         self.counts: Counter[str] = Counter()
         self.calls: dict[Model, float] = {}
@@ -97,9 +98,12 @@ class _Tally:
         """Prompt and reply tokens of a call, from the length of the text, for a model that the run has not used."""
 
     def add(self, episode: Episode, agents: list[str]) -> None:
+        if self.crediting.method.name == VALUE:
+            self.counts["episodes"] += 1
+            return
         without_rules = isinstance(episode.scenario.game, StoredGame)
         self.episode = _as_talk(episode) if without_rules else episode
-        known = Attribution(self.episode, self.crediting, self._stored)
+        known = Attribution(self.episode, replace(self.crediting, value=None), self._stored)
         wait(awaited(known.credit(agents)))
         stored = known.rollouts - sum(error.startswith(FAILED_ROLLOUT) for error in known.errors)
         self.counts.update(episodes=1, without_rules=without_rules, stored_rollouts=stored)

@@ -12,6 +12,7 @@ from sotopia_env.core.errors import InputError, ModelError, PolicyError, unknown
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.envs.lockstep import Lockstep, Routine, gathered
+from sotopia_env.inputs.paths import Folder
 from sotopia_env.judges.judge import Judge, JudgeLike, as_judge
 from sotopia_env.models.session import Session
 from sotopia_env.runs.records import biased_agents
@@ -19,13 +20,14 @@ from sotopia_env.runs.runner import fewer_collections
 from sotopia_env.runs.turns import as_names
 from sotopia_env.savoir.attribution import Attribution, Crediting, check_budget
 from sotopia_env.savoir.coalitions import IN_PLACE
-from sotopia_env.savoir.methods import BUDGET_HELP, REPLAY_HELP, WITH_ROLLOUTS, Method, MethodConfig
+from sotopia_env.savoir.methods import BUDGET_HELP, REPLAY_HELP, VALUE, WITH_ROLLOUTS, Method, MethodConfig
 from sotopia_env.savoir.replay import REWARD, Rollouts, choose_weights
+from sotopia_env.savoir.value.function import ValueFunction, as_value_function
 
 CONCURRENCY = 32
 WAITING_CALLS = 2048
 """A further episode is begun only while fewer calls are waiting, which bounds memory for any number of episodes."""
-_METHODS = (*WITH_ROLLOUTS, "shapley_only")
+_METHODS = (*WITH_ROLLOUTS, VALUE, "shapley_only")
 
 
 class EpisodesConfig(MethodConfig, total=False):
@@ -46,7 +48,9 @@ class CreditInterrupted(PolicyError):
 
 
 @configured
-def credit_episodes(episodes: Iterable[Episode], policies: Seating, **config: Unpack[EpisodesConfig]) -> list[Episode]:
+def credit_episodes(
+    episodes: Iterable[Episode], policies: Seating | None = None, **config: Unpack[EpisodesConfig]
+) -> list[Episode]:
     """The episodes, in order, each with its `credit`. Nothing is stored.
 
     One that failed or is unfinished comes back without credit, as does one whose rollouts failed, with a warning.
@@ -56,6 +60,7 @@ def credit_episodes(episodes: Iterable[Episode], policies: Seating, **config: Un
         episodes: From an env, a `BatchedEnv` or `read_episodes`.
         policies: Who plays the rollouts: one for all, a list that fills the seats, or a mapping by agent.
             One with `.batch(observations)` is called through that, with all the rollouts that wait for it.
+            The method `value` needs none.
     """
     listed = list(episodes) if isinstance(episodes, Iterable) else [None]
     if not all(isinstance(each, Episode) for each in listed):
@@ -63,12 +68,12 @@ def credit_episodes(episodes: Iterable[Episode], policies: Seating, **config: Un
     method = live_method(config, config["replay"], config["budget"])
     scenarios = [each.scenario for each in listed if each.status == COMPLETE]
     all_games, judge = all(each.game for each in scenarios), as_judge(config["judge"])
-    if not all_games and judge is None:
+    if not all_games and judge is None and method.name != VALUE:
         raise InputError("an open scenario has no score to share without a judge. Give judge=MODEL.")
     if not scenarios:
         return [replace(each, credit=None) for each in listed]
     seats, only = max((each.agents for each in scenarios), key=len), as_names(config["only"])
-    crediting = live_crediting(method, policies, seats, only, all_games, judge)
+    crediting = live_crediting(method, policies, seats, only, all_games, judge, config["value"])
     anew = replace(crediting, same_judge=False)
     return LiveCredit(
         listed, [crediting if _scored_by(each, crediting.rollouts.judge) else anew for each in listed], only
@@ -87,12 +92,26 @@ def live_method(config: MethodConfig, replay: str, budget: int | None) -> Method
 
 
 def live_crediting(
-    method: Method, policies: Seating, seats: Sequence[str], only: Sequence[str], all_games: bool, judge: Judge | None
+    method: Method,
+    policies: Seating | None,
+    seats: Sequence[str],
+    only: Sequence[str],
+    all_games: bool,
+    judge: Judge | None,
+    value: ValueFunction | Folder | None = None,
 ) -> Crediting:
-    judged = set(choose_weights(method.weights, all_games, judge)) - {"points", REWARD}
     if missing := set(only) - set(seats):
         raise InputError(unknown("agent", min(missing), seats))
-    return Crediting(method, Rollouts(seat_agents(policies, seats), judge if judged or not all_games else None))
+    learned = as_value_function(value)
+    if method.name == VALUE:
+        if learned is None:
+            raise InputError("the method 'value' needs a value function. Give value=ValueFunction().update(episodes).")
+        return Crediting(method, Rollouts({}), value=learned)
+    if policies is None:
+        raise InputError(f"the method {method.name!r} plays rollouts. Give the policies that play them.")
+    judged = set(choose_weights(method.weights, all_games, judge)) - {"points", REWARD}
+    rollouts = Rollouts(seat_agents(policies, seats), judge if judged or not all_games else None)
+    return Crediting(method, rollouts, value=learned)
 
 
 class LiveCredit:

@@ -9,16 +9,19 @@ import numpy as np
 from sotopia_env.core.config import Option, Seed
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive, draw
+from sotopia_env.inputs.paths import Folder
 from sotopia_env.runs.turns import Names
 from sotopia_env.savoir.coalitions import IN_PLACE, KEEP_REPLIES, REGENERATE, REPLAYS
 from sotopia_env.savoir.estimator.methods import default_budget, plan
 from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 from sotopia_env.savoir.replay import Weights, read_weights
+from sotopia_env.savoir.value.function import ValueFunction
 from sotopia_env.stats.means import Z95, t_quantile
 
 WITH_ROLLOUTS = ("shapley", "kernel", "expected_utility")
 BY_RULE = ("uniform", "singular", "scaled", "direct", "discounted")
-METHODS = (*WITH_ROLLOUTS, "shapley_only", *BY_RULE)
+VALUE = "value"
+METHODS = (*WITH_ROLLOUTS, VALUE, "shapley_only", *BY_RULE)
 NEED_RATINGS = ("scaled", "direct")
 DISCOUNT, TOP_RATING = 0.9, 3
 WeightsOption = Annotated[
@@ -41,6 +44,10 @@ class MethodConfig(TypedDict, total=False):
         float | None, Option(None, "Stop an agent's rollouts once no standard error is above this.", above=0)
     ]
     only: Annotated[Names, Option(None, "Credit only this seat, such as agent_0.", metavar="AGENT", many=True)]
+    value: Annotated[
+        ValueFunction | Folder | None,
+        Option(None, "A value function: for the method value, or as shapley's control variate.", metavar="FILE"),
+    ]
     seed: Seed
 
 
@@ -61,7 +68,9 @@ class Method:
             raise InputError(unknown("replay", self.replay, REPLAYS))
         if self.replay == REGENERATE and self.name not in WITH_ROLLOUTS:
             raise InputError(f"the method {self.name!r} plays no rollouts, so it cannot regenerate. Leave replay out.")
-        if self.name not in WITH_ROLLOUTS:  # the published baselines, which share a score among utterances
+        if self.name == VALUE and (self.replay != IN_PLACE or self.budget):
+            raise InputError("the method 'value' plays no rollouts. Leave replay and budget out.")
+        if self.name not in (*WITH_ROLLOUTS, VALUE):  # the published baselines, which share a score among utterances
             object.__setattr__(self, "replay", KEEP_REPLIES)
         if self.target_error is not None and self.name != "shapley":
             raise InputError("a target error is for the method 'shapley' alone. Leave it out.")
@@ -70,11 +79,13 @@ class Method:
     @classmethod
     def of(cls, config: MethodConfig, replay: str, budget: int | None) -> "Method":
         weights = read_weights(config["weights"])
+        if config["value"] is not None and (config["method"] not in ("shapley", VALUE) or replay != IN_PLACE):
+            raise InputError("a value function serves the methods value and shapley, in place. Leave value out.")
         return cls(config["method"], replay, budget, weights, config["seed"], config["target_error"])
 
     def check(self, n: int) -> None:
         """Refuse a budget that cannot determine `n` values."""
-        if self.name not in BY_RULE:
+        if self.name not in (*BY_RULE, VALUE):
             self.plan(n, 0)
 
     def plan(self, n: int, episode_seed: int) -> Plan:

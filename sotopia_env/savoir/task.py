@@ -11,7 +11,7 @@ from sotopia_env.agents.catalog import AgentLike, Seating, load_agent, seat_agen
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.config import Option, configured, part
 from sotopia_env.core.episode import COMPLETE, Episode
-from sotopia_env.core.errors import InputError, unknown
+from sotopia_env.core.errors import InputError, refuse_unused, unknown
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import digest
 from sotopia_env.envs.lockstep import awaited
@@ -48,12 +48,15 @@ from sotopia_env.savoir.methods import (
     BY_RULE,
     NEED_RATINGS,
     REPLAY_HELP,
+    VALUE,
     WITH_ROLLOUTS,
     Method,
     MethodConfig,
 )
 from sotopia_env.savoir.ratings import Rater
 from sotopia_env.savoir.replay import REWARD, Rollouts
+from sotopia_env.savoir.value.folds import Folds
+from sotopia_env.savoir.value.function import as_value_function
 
 DEFAULT_REPLAY = Note[str]("default replay")
 """A note, which the credit of version 0.1 lacks."""
@@ -215,7 +218,8 @@ def _is_final(known: Result | None, episode: Episode) -> bool:
 
 def _plan(log: RunLog, config: CreditConfig, *, replay: bool) -> tuple[Choice, Crediting]:
     """What to credit and how, checked before anything is stored or spent."""
-    method = Method.of(config, config["replay"] or default_replay(log), config["budget"])
+    learned = config["method"] == VALUE or config["value"] is not None
+    method = Method.of(config, config["replay"] or (IN_PLACE if learned else default_replay(log)), config["budget"])
     if not config["replay"] and method.name in WITH_ROLLOUTS and method.replay != IN_PLACE:
         warnings.warn(
             f"{log.folder} goes on with keep_replies, with which version 0.1 began its credit. "
@@ -234,7 +238,12 @@ def _plan(log: RunLog, config: CreditConfig, *, replay: bool) -> tuple[Choice, C
 
 def _crediting(choice: Choice, method: Method, config: CreditConfig) -> Crediting:
     agents, given, rater = config["agents"], as_judge(config["judge"]), config["rater"]
-    log, size, has_open = choice.log, 0, False
+    log, size, has_open, value = choice.log, 0, False, as_value_function(config["value"])
+    if method.name == VALUE:
+        refuse_unused("the method value", agent=agents, judge=given, rater=rater)
+        # The whole run, so that every choice of its episodes has the same fits.
+        run = Choice(log, (), (), None, choice.replay)
+        return Crediting(method, Rollouts({}), value=value or Folds(lambda: (each for each, _ in run), method.weights))
     # Seats are those of the whole run, so that every choice of its episodes shares the same rollouts.
     for episode in stored_episodes(log):
         if episode.status == COMPLETE:
@@ -264,7 +273,7 @@ def _crediting(choice: Choice, method: Method, config: CreditConfig) -> Creditin
         raise InputError(f"the method {method.name!r} needs a model to rate utterances. Name one with --rater.")
     same_judge = given is None or not any(differences(log.settings.get("judge"), given.identity()))
     rated_by = Rater(load_model(rater)) if rater else None
-    return Crediting(method, Rollouts(players, scorer), rated_by, same_judge, by_label)
+    return Crediting(method, Rollouts(players, scorer), rated_by, same_judge, by_label, value)
 
 
 def _entrants(choice: Choice, labels: set[str], named: Mapping[str, AgentLike]) -> dict[str, Agent]:

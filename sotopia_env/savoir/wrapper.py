@@ -22,7 +22,7 @@ from sotopia_env.envs.single import SingleAgentEnv
 from sotopia_env.runs.turns import as_names
 from sotopia_env.savoir.coalitions import IN_PLACE
 from sotopia_env.savoir.live import LiveCredit, live_crediting, live_method
-from sotopia_env.savoir.methods import MethodConfig
+from sotopia_env.savoir.methods import VALUE, MethodConfig
 
 TOGETHER = 64
 
@@ -52,12 +52,12 @@ class SavoirWrapper:
     def __init__(
         self,
         env: Any,
-        policies: Seating,
+        policies: Seating | None = None,
         budget: int | None = None,
         replay: str = IN_PLACE,
         **config: Unpack[MethodConfig],
     ) -> None:
-        """Wrap an environment. Of the methods, it takes those with rollouts, and shapley_only.
+        """Wrap an environment. Of the methods, it takes those with rollouts, value and shapley_only.
 
         Args:
             env: An AEC, Parallel, Gymnasium or batched environment of sotopia-env.
@@ -79,7 +79,9 @@ class SavoirWrapper:
             only = only or tuple(agent for agent in inner.scenarios.agents if agent not in inner.partners)
         if isinstance(inner, (SingleAgentEnv, BatchedEnv)):
             policies = {**inner.partners, **policies} if isinstance(policies, Mapping) else policies
-        self._crediting = live_crediting(chosen, policies, inner.scenarios.agents, only, all_games, inner.judge)
+        self._crediting = live_crediting(
+            chosen, policies, inner.scenarios.agents, only, all_games, inner.judge, config["value"]
+        )
         self._only = only
         self._credited: tuple[object, Episode] | None = None
 
@@ -106,7 +108,7 @@ class SavoirWrapper:
         return None if self.env.unwrapped._state is None else self.episode()._repr_html_()
 
     def _check(self, scenario: Scenario) -> None:
-        if scenario.game is None and self._crediting.rollouts.judge is None:
+        if scenario.game is None and self._crediting.rollouts.judge is None and self._crediting.method.name != VALUE:
             raise InputError("this wrapper was made for games. For an open scenario, make the env with it and a judge.")
 
     def _credit(self) -> tuple[dict[str, float], dict[str, Info]]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from zipfile import BadZipFile
 
 import numpy as np
@@ -28,25 +28,27 @@ class Unfitted(InputError):
 class _Fit:
     """LSTD(lambda) for one role (Boyan, 2002). The weights solve (`left` + ridge) w = `right`."""
 
-    def __init__(self, names: Iterable[str] = (), left: Floats | None = None, right: Floats | None = None) -> None:
-        self.columns = {name: column for column, name in enumerate(names)}
-        self.left = np.zeros((0, 0)) if left is None else left
-        self.right = np.zeros(0) if right is None else right
+    def __init__(self) -> None:
+        self.columns: dict[str, int] = {}
+        self.left, self.right = np.zeros((0, 0)), np.zeros(0)
         self._weights: Floats | None = None
 
-    def add(self, rows: Rows, score: float) -> None:
-        at = [self.columns.setdefault(name, len(self.columns)) for name in rows.names]
-        if new := len(self.columns) - len(self.right):
-            self.left, self.right = np.pad(self.left, (0, new)), np.pad(self.right, (0, new))
+    def learn(self, rows: Rows, score: float) -> None:
         steps = np.arange(len(rows.stopped))
         traces = np.tril(TRACE_DECAY ** np.abs(steps[:, None] - steps)) @ rows.features
-        self.left[np.ix_(at, at)] -= traces.T @ np.diff(rows.features, axis=0, append=0)
-        self.right[at] += traces.T @ np.diff(rows.stopped, append=score)
+        drops, gains = -np.diff(rows.features, axis=0, append=0), np.diff(rows.stopped, append=score)
+        self.add(rows.names, traces.T @ drops, traces.T @ gains)
+
+    def add(self, names: Iterable[str], left: Floats, right: Floats) -> None:
+        at = [self.columns.setdefault(name, len(self.columns)) for name in names]
+        if new := len(self.columns) - len(self.right):
+            self.left, self.right = np.pad(self.left, (0, new)), np.pad(self.right, (0, new))
+        self.left[np.ix_(at, at)] += left
+        self.right[at] += right
         self._weights = None
 
-    def forget(self, share: float) -> None:
-        self.left *= 1 - share
-        self.right *= 1 - share
+    def fade(self, factor: float) -> None:
+        self.left, self.right, self._weights = self.left * factor, self.right * factor, None
 
     def predict(self, rows: Rows) -> Floats:
         if self._weights is None:  # the last is for features that were never seen
@@ -76,23 +78,29 @@ class ValueFunction:
         Args:
             episodes: Episodes, or a run's folder.
         """
-        given = list(read_episodes(episodes) if isinstance(episodes, str | os.PathLike) else episodes)
-        if stray := [each for each in given if not isinstance(each, Episode)]:
-            raise InputError(f"update takes Episodes or a run's folder, not {stray[0]!r:.60}.")
-        # All is read first, so that an error leaves the fit as it was.
-        lessons = [found for episode in given if (found := self._lessons(episode))]
-        if self.half_life and lessons:
+        new = ValueFunction(self.weights)  # apart, so that an error leaves this one as it was
+        given = read_episodes(episodes) if isinstance(episodes, str | os.PathLike) else episodes
+        for episode in given if isinstance(given, Iterable) else [None]:
+            if not isinstance(episode, Episode):
+                raise InputError(f"update takes a list of Episode objects or a run's folder, not {episodes!r:.100}.")
+            new._learn(episode)
+        if self.half_life:
             for fit in self._fits.values():
-                fit.forget(1 - 0.5 ** (len(lessons) / self.half_life))
-        for lesson in lessons:
-            for role, rows, score in lesson:
-                self._fits.setdefault(role, _Fit()).add(rows, score)
-        self.episodes += len(lessons)
+                fit.fade(0.5 ** (new.episodes / self.half_life))
+        self._add(new)
         return self
+
+    @classmethod
+    def pooled(cls, parts: Sequence["ValueFunction"]) -> "ValueFunction":
+        """One that has learned all that these have, as from several workers. It has the first one's weights."""
+        pooled = cls(parts[0].weights)
+        for part in parts:
+            pooled._add(part)
+        return pooled
 
     def coalitions(self, episode: Episode, agent: str, weights: Weights | None = None) -> Coalitions:
         """The learned values of the coalitions of this agent's turns. `weights` must be its own, if given."""
-        own = self.utility(episode)
+        own = self._weights_of(episode)
         if weights is not None and dict(weights) != dict(own):
             raise InputError(f"the value function learned {own}, and the credit is for {weights}. Give both the same.")
         positions = Positions(episode, agent, own)
@@ -100,11 +108,6 @@ class ValueFunction:
         if fit is None:
             raise Unfitted(f"the value function has seen no scored episode of {positions.role!r}. Update it first.")
         return Coalitions(positions, fit.predict)
-
-    def utility(self, episode: Episode) -> Weights:
-        """The weights that score this episode."""
-        recorded = {name: None for scores in episode.scores.values() for name in scores if name != "points"}
-        return choose_weights(self.weights, episode.scenario.game is not None, None, recorded)
 
     def identity(self) -> dict[str, object]:
         """Equal for equal fits."""
@@ -137,7 +140,7 @@ class ValueFunction:
                 loaded.episodes = int(header["episodes"])
                 for index, (role, names) in enumerate(header["roles"].items()):
                     both = np.asarray_chkfinite(archive[f"arr_{index}"], float).reshape(len(names), len(names) + 1)
-                    loaded._fits[role] = _Fit(names, both[:, :-1].copy(), both[:, -1].copy())
+                    loaded._fits.setdefault(role, _Fit()).add(names, both[:, :-1], both[:, -1])
         except InputError:
             raise
         except OSError as error:
@@ -146,13 +149,29 @@ class ValueFunction:
             raise InputError(f"{file} is not a whole value function. Give a file that `save` wrote.") from None
         return loaded
 
-    def _lessons(self, episode: Episode) -> list[tuple[str, Rows, float]]:
-        """For each agent with a turn and a score: its role, its positions and that score."""
+    def _learn(self, episode: Episode) -> None:
         if episode.status != COMPLETE or not any(episode.scores.values()):
-            return []
-        weights, found = self.utility(episode), []
+            return
+        weights = self._weights_of(episode)
         for agent, scores in scores_of(episode).items():
             score, positions = utility(scores, weights), Positions(episode, agent, weights)
             if score is not None and positions.size:
-                found.append((positions.role, positions.recorded(), score))
-        return found
+                self._fits.setdefault(positions.role, _Fit()).learn(positions.recorded(), score)
+        self.episodes += 1
+
+    def _add(self, other: "ValueFunction") -> None:
+        for role, fit in other._fits.items():
+            self._fits.setdefault(role, _Fit()).add(fit.columns, fit.left, fit.right)
+        self.episodes += other.episodes
+
+    def _weights_of(self, episode: Episode) -> Weights:
+        recorded = {name: None for scores in episode.scores.values() for name in scores if name != "points"}
+        return choose_weights(self.weights, episode.scenario.game is not None, None, recorded)
+
+
+def as_value_function(given: ValueFunction | Folder | None) -> ValueFunction | None:
+    if given is None or isinstance(given, ValueFunction):
+        return given
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"value is {given!r:.100}. Give a ValueFunction, or a file that its `save` wrote.")
+    return ValueFunction.load(given)

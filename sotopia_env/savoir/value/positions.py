@@ -184,7 +184,7 @@ class _Talk:
                     heard.append([])
                 else:
                     heard[-1] += said
-        self._own, self._heard = (_marks(each, len(items)) for each in (own, heard))
+        self._own, self._heard = _marks(own, len(items)), _marks(heard, len(items))
         self._heard_so_far = np.logical_or.accumulate(self._heard)
         private = _private_words(start, seat)
         mentions, fields = _matrix([{f"{by} {k}": x for k, x in private.get(word, {}).items()} for by, word in items])
