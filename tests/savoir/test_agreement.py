@@ -103,7 +103,9 @@ def test_nothing_to_compare_is_an_error(tmp_path, labels):
         compare_labels(tmp_path / "run", write(tmp_path / "empty", jun(rewarded_utterances={})))
 
 
-@pytest.mark.parametrize("method", [pytest.param(m, marks=[pytest.mark.slow] * (m == "kernel")) for m in METHODS])
+@pytest.mark.parametrize(
+    "method", [pytest.param(m, marks=[pytest.mark.slow] * (m == "kernel")) for m in METHODS if m != "value"]
+)  # a value function needs several scenarios
 def test_every_method_works_without_the_partners_record(tmp_path, serve, method):
     if method == "kernel":
         pytest.importorskip("shap")
