@@ -108,8 +108,8 @@ class Attribution:
         self._played: dict[Hashable, Result] = {}
         """Each distinct rollout that took a call."""
         self._jobs: dict[str, Result] = {}
-        self._behind: defaultdict[str, set[Hashable]] = defaultdict(set)
-        """For each agent, the rollouts behind its credit."""
+        self._invalid: defaultdict[str, dict[Hashable, int]] = defaultdict(dict)
+        """For each agent, the invalid turns of each job behind its credit."""
         self._histories: dict[str, Callable[[frozenset[int]], History]] = {}
 
     @property
@@ -164,8 +164,7 @@ class Attribution:
 
     def _estimated(self, agent: str, turns: list[int], found: Estimate) -> Credit:
         entry = credit_entry(self.crediting.method, turns, found.values, found.stderr, found.empty, found.full)
-        invalid = sum((self._played[key].body or {}).get(INVALID_TURNS, 0) for key in self._behind[agent])
-        return entry | {"failed": found.failed, INVALID_TURNS: invalid}
+        return entry | {"failed": found.failed, INVALID_TURNS: sum(self._invalid[agent].values())}
 
     def _by_rule(self, agent: str, turns: list[int], score: float | None) -> Routine[Credit | None]:
         if score is None:
@@ -196,10 +195,10 @@ class Attribution:
                     continue
             found.append(key := f"{history.name} {seed}")
             jobs[key] = history, seed
-            self._behind[agent].add(key)
         yield from self._run(jobs)
-        for key in jobs:
-            self._count(key, self._jobs[key])
+        for (agent, _, _), each in zip(wanted, found, strict=True):
+            if isinstance(each, str):
+                self._count(agent, each, self._jobs[each])
         return [self._jobs[each].body if isinstance(each, str) else each for each in found]
 
     def _history(self, agent: str, coalition: frozenset[int]) -> History:
@@ -215,14 +214,13 @@ class Attribution:
         fresh = [each for each in dict.fromkeys(wanted) if each not in self._played and len(each[1]) < sizes[each[0]]]
         results = yield from (self._alone if rollouts.stateful else self._together)(fresh)
         for each, result in zip(fresh, results, strict=True):
-            self._count(each, result)
-            self._behind[each[0]].add(each)
+            self._count(each[0], each, result)
         bodies = [self._played[each].body if each in self._played else {WHOLE: True} for each in wanted]
         whole = {each[0]: None for each, body in zip(wanted, bodies, strict=True) if body and WHOLE in body}
         recorded = {agent: self._recorded(agent) for agent in whole}
         if None in recorded.values():
             yield from self._run({WHOLE: Ended(tree.whole.state, self.episode.seed)})
-            self._count(WHOLE, self._jobs[WHOLE])
+            self._count("", WHOLE, self._jobs[WHOLE])
             recorded = {agent: scores or self._jobs[WHOLE].body for agent, scores in recorded.items()}
         return [recorded[e[0]] if body and WHOLE in body else body for e, body in zip(wanted, bodies, strict=True)]
 
@@ -243,7 +241,8 @@ class Attribution:
         scored: dict[Node, Result] = {tree.whole: Result({WHOLE: True})}
         results: list[Any] = []
         jobs: dict[str, Payload] = {}
-        for (node, _, error), (_, _, seeds) in zip(ends, wanted, strict=True):
+        for (node, invalid, error), (agent, _, seeds) in zip(ends, wanted, strict=True):
+            self._invalid[agent].update(dict.fromkeys(invalid, 1))
             if error or node in scored:
                 results.append(Result(None, error) if error else scored[node])
             elif self.crediting.rollouts.judge is None:
@@ -253,11 +252,7 @@ class Attribution:
                 results.append(key := f"end {History(node.state).name} {seed}")
                 jobs[key] = Ended(node.state, seed)
         yield from self._run(jobs)
-        results = [self._jobs[each] if isinstance(each, str) else each for each in results]
-        return [
-            Result(result.body | {INVALID_TURNS: end.invalid}, result.error) if end.invalid and result.body else result
-            for end, result in zip(ends, results, strict=True)
-        ]
+        return [self._jobs[each] if isinstance(each, str) else each for each in results]
 
     @cached_property
     def _tree(self) -> Tree:
@@ -289,10 +284,12 @@ class Attribution:
             results = yield from gathered(rollouts.routine(jobs[key], self._session) for key in new)
         self._jobs.update(zip(new, results, strict=True))
 
-    def _count(self, rollout: Hashable, result: Result) -> None:
+    def _count(self, agent: str, rollout: Hashable, result: Result) -> None:
         if result.error and rollout not in self._played:
             self.errors.append(f"{FAILED_ROLLOUT}: {result.error}")
         self._played[rollout] = result
+        if result.body and INVALID_TURNS in result.body:
+            self._invalid[agent][rollout] = result.body[INVALID_TURNS]
 
     def _recorded(self, agent: str) -> dict[str, Any] | None:
         """The episode's own scores, if they can stand for its whole history."""

@@ -102,7 +102,7 @@ class Rollouts:
             return Result(None, error)
         if node is tree.whole and self.judge:
             return Result({WHOLE: True})
-        return (yield from self._scored(node.state, tree.replay.judge_seed(seeds), invalid, session))
+        return (yield from self._scored(node.state, tree.replay.judge_seed(seeds), len(invalid), session))
 
     def _cut(self, history: History, seed: int, session: Session) -> Routine[Result]:
         state = history.state

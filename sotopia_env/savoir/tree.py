@@ -29,15 +29,16 @@ class Node:
         self.state, self.seats = state, seats
         self.places = [place_of(state, seat) for seat in seats]
         self.views: dict[int, str] = {}
-        self.edges: dict[Choices, tuple[Node, int]] = {}
-        """Where each choice leads, and how many invalid turns policies play on the way."""
+        self.edges: dict[Choices, tuple[Node, tuple[Ask, ...]]] = {}
+        """Where each choice leads, and the calls that gave an invalid turn on the way."""
         self.children: dict[object, Node] = {}
         """By what was delivered, since many choices may come to the same."""
 
 
 class End(NamedTuple):
     node: Node
-    invalid: int
+    invalid: tuple[Ask, ...]
+    """The calls that gave an invalid turn."""
     error: str | None = None
 
 
@@ -61,7 +62,9 @@ class Tree:
         A call that fails ends the rollout that made it. Those that waited for it make it once more.
         """
         ends: list[Any] = [None] * len(rollouts)
-        walking: list[tuple[int, Node, int, Choices]] = [(index, self.root, 0, ()) for index in range(len(ends))]
+        walking: list[tuple[int, Node, tuple[Ask, ...], Choices]] = [
+            (index, self.root, (), ()) for index in range(len(ends))
+        ]
         while True:
             calls: dict[Ask, tuple[int, int, Call]] = {}
             waiting = []
@@ -91,7 +94,7 @@ class Tree:
             for (ask, (index, seat, _)), result in zip(calls.items(), results, strict=True):
                 if isinstance(result, Exception):
                     self._failures.setdefault(ask, []).append(error := f"{AGENTS[seat]}: {result}")
-                    ends[index] = End(self.root, 0, error)
+                    ends[index] = End(self.root, (), error)
                 else:
                     self._answers[ask] = action_of(result)
             walking = waiting
@@ -101,7 +104,7 @@ class Tree:
 
         A `stateful` seat's policy is first shown the turns that were played for it, so that it has seen them all.
         """
-        node, invalid = self.root, 0
+        node, invalid = self.root, tuple[Ask, ...]()
         missed: dict[int, list[Node]] = {seat: [] for seat in stateful}
         while node.seats:
             choices = tuple(map(choose, node.places))
@@ -137,17 +140,17 @@ class Tree:
                     lacking.append((seat, ask, observation))
         return lacking
 
-    def _grow(self, node: Node, choices: Choices) -> tuple[Node, int]:
-        actions, drawn = {}, []
+    def _grow(self, node: Node, choices: Choices) -> tuple[Node, tuple[Ask, ...]]:
+        actions, drawn = {}, {}
         for seat, place, seed in zip(node.seats, node.places, choices, strict=True):
             if seed is None:
                 actions[seat] = self.replay.kept(node.state, place)
             else:
                 actions[seat] = self._answers[ask := (node.views[seat], seed)]
                 if ask not in self._recorded:
-                    drawn.append(seat)
+                    drawn[seat] = ask
         after = rules.play_round(node.state, actions)
-        invalid = sum([turn.type == INVALID and turn.seat in drawn for turn in after.turns[-len(actions) :]])
+        invalid = tuple([drawn[t.seat] for t in after.turns[-len(actions) :] if t.type == INVALID and t.seat in drawn])
         node.edges[choices] = edge = self._child(node, after), invalid
         return edge
 
