@@ -1,78 +1,177 @@
-"""Credit with a real model: the noise that shared seeds remove, and the cost. `python -m benchmarks.credit`"""
+"""The model calls that in-place credit needs for a given error, beside independent rollouts.
 
-import itertools
+    OMP_NUM_THREADS=1 python -m benchmarks.credit
+    OMP_NUM_THREADS=1 python -m benchmarks.credit --game persuade --model hf:runs/tiny --partner hf:runs/tiny --turns 12
+
+The model plays every coalition of each episode on a few seeds. Each estimator then runs many times on this bank, and
+each seed that it asks for stands for one of the bank's, at random. So the true values are known: they are the bank's.
+"""
+
 import tempfile
-import time
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
+import click
 import numpy as np
 
 import sotopia_env
+from benchmarks.estimators import header, row
+from benchmarks.synthetic import Floats, brute_force, coalitions
 from sotopia_env.agents.catalog import seat_agents
-from sotopia_env.agents.types import Agent
-from sotopia_env.models.blocking import wait
-from sotopia_env.models.session import Session, together
-from sotopia_env.savoir import credit, shapley
-from sotopia_env.savoir.coalitions import History, Utterances
-from sotopia_env.savoir.replay import REWARD, Rollouts, value_function
+from sotopia_env.agents.types import Policy
+from sotopia_env.core.episode import Episode
+from sotopia_env.core.seeds import derive
+from sotopia_env.envs.lockstep import Lockstep, Routine, gathered
+from sotopia_env.models.session import Session
+from sotopia_env.savoir.estimator.methods import finish, plan
+from sotopia_env.savoir.estimator.types import Plan
+from sotopia_env.savoir.in_place import Choose
+from sotopia_env.savoir.replay import REWARD, game_scores
+from sotopia_env.savoir.tree import Ask, Tree
 
-MODEL, PARTNER = "smol?max_tokens=12", "scripted:conceder"
-GAME, TURNS = "bargain?no_deal=0", 6
-EPISODES, SEEDS = 24, 8
-
-
-def cost(root: Path) -> None:
-    """One episode's credit at the default budget, beside the same budget of rollouts played one by one."""
-    for seed in itertools.count():  # the first episode that lasts
-        folder = root / str(seed)
-        sotopia_env.run(GAME, [MODEL, PARTNER], folder, episodes=1, max_turns=TURNS, seed=seed)
-        (episode,) = sotopia_env.read_episodes(folder)
-        if len(episode.turns) == TURNS:
-            break
-    began = time.perf_counter()
-    summary = credit(folder, only=["agent_0"], concurrency=32)
-    seconds = time.perf_counter() - began
-
-    plain, calls = sotopia_env.policy(f"{MODEL}&batch=1&cache_mb=0"), []
-    plain.agent.models[0].prepare()
-    counted = Agent(lambda session: lambda observation: calls.append(1) or plain.act(observation), dict)
-    value, n = value_function(episode, "agent_0", [counted, PARTNER])
-    began = time.perf_counter()
-    rollouts = shapley(value, n).calls
-    print(f"| {n} utterances | Rollouts | Model calls | Seconds |\n|---|---|---|---|")
-    print(f"| One by one, with no cache | {rollouts} | {len(calls)} | {time.perf_counter() - began:.1f} |")
-    print(f"| `credit` | {summary['rollouts']} | {summary['usage']['calls']} | {seconds:.1f} |", flush=True)
+MODEL = "smol?dtype=bfloat16&max_tokens=10&batch=64"
+TRIALS, RESAMPLES = 100, 2000
+ERROR, COVERED, FROM_THE_START, FROM_THE_PREFIX, IN_A_TREE = range(5)
 
 
-def shared_noise(episodes: list[sotopia_env.Episode]) -> None:
-    """The share of the variance of v(S) - v(not S) that goes when both are rolled out on one seed."""
-    rollouts = Rollouts(seat_agents([MODEL, PARTNER], episodes[0].scenario.agents))
+class Turn(NamedTuple):
+    """A turn of a rollout that its coalition does not keep, and so a policy's."""
 
-    def values(history: History) -> list[float]:
-        results = wait(together(rollouts((history, seed), Session()) for seed in range(SEEDS)))
-        return [result.body["agent_0"][REWARD] for result in results]
-
-    shared, total = np.zeros((2, len(episodes)))
-    for index, episode in enumerate(episodes):
-        players = Utterances(episode, "agent_0")
-        everyone = frozenset(range(len(players)))
-        # With two or three players, these are all the pairs in which both sides can be random.
-        for player in everyone if len(players) > 2 else [0]:
-            spread = np.cov([values(players.history(side)) for side in (frozenset({player}), everyone - {player})])
-            shared[index] += 2 * spread[0, 1]
-            total[index] += spread.trace()
-    picks = np.random.default_rng(0).integers(len(episodes), size=(2000, len(episodes)))
-    low, high = np.nanquantile(shared[picks].sum(axis=1) / total[picks].sum(axis=1), [0.025, 0.975])
-    print(f"\n{np.count_nonzero(total)} of {len(episodes)} episodes have noisy rollouts.")
-    print(f"Shared seeds remove {shared.sum() / total.sum():.0%} of the noise (95% interval {low:.0%} to {high:.0%}).")
+    seat: int
+    ask: Ask
+    recorded: bool
+    """Whether the rollout is still the episode itself."""
 
 
-def main() -> None:
+class Bank(NamedTuple):
+    """A row for each coalition, by its bits, and a column for each seed."""
+
+    values: Floats
+    turns: list[list[list[Turn]]]
+
+    @property
+    def n(self) -> int:
+        return len(self.values).bit_length() - 1
+
+
+def play_bank(episode: Episode, policies: Sequence[Policy], seeds: int) -> Routine[Bank]:
+    tree, n = Tree(episode), sum(turn["agent"] == "agent_0" for turn in episode.turns)
+    members = [frozenset(np.flatnonzero(mask).tolist()) for mask in coalitions(n)]
+    rollouts = [[tree.replay.chooser(0, each, derive("bank", seed)) for seed in range(seeds)] for each in members]
+    ends = yield from tree.play([*chain(*rollouts)], lambda seat, _, seen: (policies[seat], seen))
+    if errors := [end.error for end in ends if end.error]:
+        raise RuntimeError(errors[0])
+    values = np.reshape([game_scores(end.node.state)["agent_0"][REWARD] for end in ends], (-1, seeds))
+    return Bank(values, [[list(_turns(tree, choose)) for choose in each] for each in rollouts])
+
+
+def _turns(tree: Tree, choose: Choose) -> Iterator[Turn]:
+    node, recorded = tree.root, True
+    while node.seats:
+        choices = tuple(map(choose, node.places))
+        for seat, seed in zip(node.seats, choices, strict=True):
+            if seed is not None:
+                recorded &= seat != 0
+                yield Turn(seat, (node.views[seat], seed), recorded)
+        node, _ = node.edges[choices]
+
+
+def banks(game: str, lineup: Sequence[str], turns: int, episodes: int, seeds: int) -> Iterator[Bank]:
     with tempfile.TemporaryDirectory() as folder:
-        sotopia_env.run(GAME, [MODEL, PARTNER], Path(folder, "many"), episodes=2 * EPISODES, max_turns=TURNS)
-        episodes = [each for each in sotopia_env.read_episodes(Path(folder, "many")) if len(each.turns) > 2]
-        cost(Path(folder))
-        shared_noise(episodes[:EPISODES])
+        sotopia_env.run(game, lineup, folder, episodes=episodes, max_turns=turns)
+        played = list(sotopia_env.read_episodes(folder))
+    session = Session()
+    policies = [agent.start(session) for agent in seat_agents(lineup, played[0].scenario.agents).values()]
+    for start in range(0, len(played), 2):  # a few at a time, so that the model's cache holds their prefixes
+        yield from Lockstep(gathered(play_bank(each, policies, seeds) for each in played[start : start + 2])).run()
+
+
+def trial(bank: Bank, steps: Plan, *, own_seeds: bool) -> list[float]:
+    """One estimate's squared error and covering intervals; then its calls from the start, from the prefix, in a tree.
+
+    Seeds that stand for the same one of the bank share no call.
+    """
+    played: list[tuple[int, Turn]] = []
+
+    def value(coalition: frozenset[int], seed: int) -> float:
+        bits = sum(1 << player for player in coalition)
+        seed = derive(seed, bits) if own_seeds else seed
+        column = seed % bank.values.shape[1]
+        played.extend((seed, turn) for turn in bank.turns[bits][column])
+        return float(bank.values[bits, column])
+
+    found = finish(steps, value)
+    errors = np.abs(found.values - brute_force(bank.values.mean(axis=1), bank.n))
+    fresh = [(seed, turn.ask) for seed, turn in played if not turn.recorded]
+    covered = (errors <= 1.96 * found.stderr + 1e-9).sum()
+    return [errors @ errors, covered, len(played), len(fresh), len(set(fresh))]
+
+
+def shared_noise(bank: Bank, others: Sequence[int]) -> tuple[float, float]:
+    """Of the variance of v(S) - v(S xor other), what one seed removes, and what it is on separate seeds."""
+    covariance, rows = np.cov(bank.values), np.arange(len(bank.values))
+    shared = np.mean([2 * covariance[rows, rows ^ other] for other in others])
+    return float(shared), float(2 * covariance.diagonal().mean())
+
+
+def interval(statistic: Callable[[Floats], float], by_episode: Floats, form: str) -> str:
+    """A statistic of the sum over episodes, with a 95% interval from resampling them."""
+    picks = np.random.default_rng(0).integers(len(by_episode), size=(RESAMPLES, len(by_episode)))
+    low, high = np.nanquantile([statistic(by_episode[pick].sum(axis=0)) for pick in picks], [0.025, 0.975])
+    return f"{statistic(by_episode.sum(axis=0)):{form}} [{low:{form}}, {high:{form}}]"
+
+
+def means(bank: Bank, budget: int | None) -> Floats:
+    """`trial`'s means for independent rollouts, for pairs and for chains."""
+    seeds = [derive("trial", bank.values.tolist(), index) for index in range(TRIALS)]
+    ways = [(False, True), (False, False), (True, False)]
+    trials = [
+        [trial(bank, plan(bank.n, budget, seed, chained=chained), own_seeds=own) for chained, own in ways]
+        for seed in seeds
+    ]
+    return np.array(np.mean(trials, axis=0))
+
+
+def at_equal_error(way: int, baseline: int, sums: Floats) -> float:
+    """The squared error falls as 1 / calls, so this is a way's calls in a tree over the baseline's, at equal error."""
+    return float(sums[way, ERROR] * sums[way, IN_A_TREE] / (sums[0, ERROR] * sums[0, baseline]))
+
+
+def report(played: Sequence[Bank]) -> None:
+    players = sum(bank.n for bank in played)
+    effects = np.concatenate([brute_force(bank.values.mean(axis=1), bank.n) for bank in played])
+    credit = np.sqrt(np.mean(effects**2))
+    noise = np.sqrt(np.mean([bank.values.var(axis=1, ddof=1).mean() for bank in played]))
+    print(f"{len(played)} episodes, {players} turns. Root mean square: credit {credit:.2f}, noise {noise:.2f}.")
+    for name, others in (("neighbours in a chain", lambda n: 1 << np.arange(n)), ("complements", lambda n: [2**n - 1])):
+        parts = np.array([shared_noise(bank, others(bank.n)) for bank in played]) * [[bank.n] for bank in played]
+        print(f"One seed for {name} removes {interval(lambda sums: sums[0] / sums[1], parts, '.0%')} of the noise.")
+    header("Budget", "Rollouts", "Calls an episode", "Error", "Coverage", "Over from the start", "Over from the prefix")
+    for per_turn in (4, None):
+        found = np.array([means(bank, per_turn and per_turn * bank.n) for bank in played])
+        sums = found.sum(axis=0)
+        for way, name in enumerate(("independent", "pairs in a tree", "chains in a tree")):
+            calls = sums[way, [IN_A_TREE] if way else [FROM_THE_START, FROM_THE_PREFIX]] / len(played)
+            ratios = [
+                interval(partial(at_equal_error, way, each), found, ".2f") if way else ""
+                for each in (FROM_THE_START, FROM_THE_PREFIX)
+            ]
+            cells = [" or ".join(f"{each:.0f}" for each in calls), f"{np.sqrt(sums[way, ERROR] / players):.3f}"]
+            coverage = "" if per_turn else f"{sums[way, COVERED] / players:.1%}"
+            row([f"{per_turn}n" if per_turn else "default", name, *cells, coverage, *ratios])
+
+
+@click.command(help=__doc__)
+@click.option("--game", default="bargain?no_deal=0")
+@click.option("--model", default=MODEL, help="Plays agent_0, who is credited.")
+@click.option("--partner", default="scripted:conceder")
+@click.option("--turns", default=8)
+@click.option("--episodes", default=32)
+@click.option("--seeds", default=6)
+def main(game: str, model: str, partner: str, turns: int, episodes: int, seeds: int) -> None:
+    report(list(banks(game, [model, partner], turns, episodes, seeds)))
 
 
 if __name__ == "__main__":

@@ -151,7 +151,8 @@ class Attribution:
 
     def _plan(self, agent: str, n: int) -> Plan:
         method, value, episode = self.crediting.method, self.crediting.value, self.episode
-        plan, seed = method.plan(n, episode.seed), derive(VALUE, method.seed, episode.seed)
+        plan = method.plan(n, episode.seed, judged=self.crediting.rollouts.judge is not None)
+        seed = derive(VALUE, method.seed, episode.seed)
         return value.coalitions(episode, agent, self.weights).controlling(plan, seed) if value else plan
 
     def _by_value(self, agent: str, turns: list[int]) -> Credit | None:

@@ -88,7 +88,7 @@ class Method:
         if self.name not in (*BY_RULE, VALUE):
             self.plan(n, 0)
 
-    def plan(self, n: int, episode_seed: int) -> Plan:
+    def plan(self, n: int, episode_seed: int, *, judged: bool = False) -> Plan:
         """The rollouts for `n` utterances. The agents of an episode draw the same seeds, so they can share rollouts."""
         seed = derive("credit", self.seed, episode_seed)
         if self.name == "expected_utility":
@@ -97,7 +97,9 @@ class Method:
                 raise InputError(f"a budget of {budget} cannot determine {n} values. Give at least {n + 1}.")
             return _expected_utility(n, budget, seed)
         method = "kernel" if self.name == "kernel" else "paired"
-        return plan(n, self.budget, seed, method=method, target_error=self.target_error)
+        # A judge's noise falls anew on each end, so chains would cancel none of it, and save none of its calls.
+        chained = self.replay == IN_PLACE and not judged
+        return plan(n, self.budget, seed, method=method, target_error=self.target_error, chained=chained)
 
 
 def _expected_utility(n: int, budget: int, seed: int) -> Plan:

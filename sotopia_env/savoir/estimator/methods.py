@@ -8,7 +8,7 @@ import numpy as np
 
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.seeds import derive, draw
-from sotopia_env.savoir.estimator import kernel, paired
+from sotopia_env.savoir.estimator import chains, kernel, paired
 from sotopia_env.savoir.estimator.types import Estimate, Plan, TooFewRollouts
 
 METHODS = ("paired", "kernel")
@@ -38,7 +38,11 @@ def shapley(
         method: `paired`, which has standard errors, or `kernel`, which is the shap package's KernelSHAP.
         target_error: Stop early once no standard error is above this.
     """
-    steps = plan(n, budget, seed, method=method, target_error=target_error)
+    return finish(plan(n, budget, seed, method=method, target_error=target_error), value)
+
+
+def finish(steps: Plan, value: Callable[[frozenset[int], int], float | None]) -> Estimate:
+    """Play a plan's rollouts one by one."""
     batch = next(steps)
     while True:
         values = [_checked(value(*rollout), *rollout) for rollout in batch]
@@ -50,11 +54,18 @@ def shapley(
 
 
 def plan(
-    n: int, budget: int | None = None, seed: int = 0, *, method: str = "paired", target_error: float | None = None
+    n: int,
+    budget: int | None = None,
+    seed: int = 0,
+    *,
+    method: str = "paired",
+    target_error: float | None = None,
+    chained: bool = False,
 ) -> Plan:
     """As `shapley`, for a caller that plays the rollouts itself, a batch at a time.
 
-    There are one to four batches, none empty. They depend only on the arguments and on the values sent so far.
+    There are a few batches, none empty. They depend only on the arguments and on the values sent so far.
+    `chained` plays `chains` in place of the pairs, which suits a tree of rollouts whose full coalition has no noise.
     """
     n, seed = _whole("n", n), _whole("seed", seed)
     if n < 0:
@@ -74,7 +85,9 @@ def plan(
         )
     if n == 0:
         return _guarded(_no_players(min(budget, default_budget(0)), seed))
-    return _guarded(kernel.plan(n, budget, seed) if method == "kernel" else paired.plan(n, budget, seed, target_error))
+    if method == "kernel":
+        return _guarded(kernel.plan(n, budget, seed))
+    return _guarded((chains if chained else paired).plan(n, budget, seed, target_error))
 
 
 def _no_players(budget: int, seed: int) -> Plan:
