@@ -16,7 +16,7 @@ from sotopia_env.core.episode import record
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.state import State
 from sotopia_env.savoir import credit_episodes
-from sotopia_env.savoir.in_place import InPlace, place_of
+from sotopia_env.savoir.in_place import InPlace
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.stats.means import Z95
 
@@ -47,7 +47,8 @@ def exact(end: State) -> NDArray[np.float64]:
         drawn = np.mean([worth(rules.step(state, action)) for action in actions], axis=0)
         if state.seat or not is_recorded:
             return drawn
-        return np.stack([drawn, worth(rules.step(state, replay.kept(state, place_of(state, 0))))])
+        kept = replay.slot(state, 0).kept
+        return np.stack([drawn, worth(rules.step(state, kept)) if kept else drawn])
 
     values = worth(replay.start)
     weights = np.array([1 / n / comb(n - 1, size) for size in range(n)])[np.indices((2,) * (n - 1), int).sum(axis=0)]

@@ -98,6 +98,11 @@ def answered(state: State, seat: int, action: Action) -> object:
         return None
 
 
+def is_refused(state: State, seat: int, action: Action) -> bool:
+    """Whether this action, or its move, would not count here."""
+    return _resolve(state, seat, action, False)[0].error is not None
+
+
 def paid(state: State, seat: int) -> float:
     """How much of its payoff a seat has earned along the way."""
     return state.stage.paid[seat] if state.stage else 0.0

@@ -2,6 +2,7 @@
 
 The players are all the turns of one agent. The others answer on the episode's own seeds, so one whose view is unchanged
 answers as recorded, and the full coalition is the episode itself. Who acts and a game's chance follow the episode too.
+A member whose premise is gone is drawn afresh as well: see `InPlace.slot`.
 """
 
 from collections.abc import Callable
@@ -15,12 +16,22 @@ from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import MAX_AGENTS, SEATS
 from sotopia_env.core.seeds import derive, draw
 from sotopia_env.core.state import State
-from sotopia_env.savoir.coalitions import AnyCue, action_for, cue_of, turn_limit
+from sotopia_env.savoir.coalitions import AnyCue, cue_of, turn_limit
 
 Seeds = int | tuple[int, ...]
 """One seed for a whole rollout; or one for each player, and a last one for what the record has no turn for."""
-Choose = Callable[[int], int | None]
-"""From a turn's place to the seed on which its policy is asked, or to None if the recorded turn is kept."""
+
+
+class Slot(NamedTuple):
+    """A seat's next turn in some history."""
+
+    place: int
+    kept: Action | None
+    """What it played at this place in the episode, if that can stand here."""
+
+
+Choose = Callable[[Slot], int | None]
+"""The seed on which a slot's policy is asked, or None if its recorded turn is kept."""
 
 
 class Recorded(NamedTuple):
@@ -28,6 +39,7 @@ class Recorded(NamedTuple):
     observation: Observation
     attempt: Action
     cue: AnyCue
+    state: State
 
 
 def place_of(state: State, seat: int) -> int:
@@ -45,6 +57,11 @@ def place_of(state: State, seat: int) -> int:
     return ((period << 32) + count) * MAX_AGENTS + seat
 
 
+def _can_move(state: State, seat: int) -> bool:
+    game = state.setup.scenario.game
+    return bool(game and game.legal(state.board, seat))
+
+
 class InPlace:
     """What the rollouts of one episode play."""
 
@@ -60,7 +77,7 @@ class InPlace:
             for position in range(len(before.turns), len(after.turns)):
                 turn = after.turns[position]
                 place, seen = place_of(before, turn.seat), observe(self.going_on(before), turn.seat)
-                self.recorded[place] = Recorded(position, seen, actions[turn.seat], cue_of(before, turn))
+                self.recorded[place] = Recorded(position, seen, actions[turn.seat], cue_of(before, turn), before)
                 self._players[turn.seat][place] = len(self._players[turn.seat])
 
     def going_on(self, state: State) -> State:
@@ -73,15 +90,30 @@ class InPlace:
         step = None if state.stage or state.stop_reason else self._rounds.get(len(state.turns))
         return tuple(step.actions) if step and step.before.present == state.present else rules.to_act(state)
 
-    def kept(self, state: State, place: int) -> Action:
-        return action_for(state, self.recorded[place].cue)
+    def slot(self, state: State, seat: int) -> Slot:
+        """A recorded turn stands unless its terms changed, it is now refused, or it had no move to make and now has.
+
+        Played regardless, it would waste a turn that no policy would waste. That loss would be blamed on it, and
+        credited to whichever earlier turns it followed, so that a learner would be taught to talk and not to close.
+        """
+        place = place_of(state, seat)
+        if (recorded := self.recorded.get(place)) is None:
+            return Slot(place, None)
+        action, then = recorded.cue.action, recorded.state
+        fallen = (
+            rules.answered(state, seat, action) != recorded.cue.terms
+            or (rules.is_refused(state, seat, action) and not rules.is_refused(then, seat, action))
+            or (not _can_move(then, seat) and _can_move(state, seat))
+        )
+        return Slot(place, None if fallen else action)
 
     def chooser(self, seat: int, coalition: frozenset[int], seeds: Seeds) -> Choose:
         players, recorded, stream = self._players[seat], self.recorded, self._stream
 
-        def choose(place: int) -> int | None:
+        def choose(slot: Slot) -> int | None:
+            place, kept = slot
             player = players.get(place, -1)
-            if player in coalition:
+            if kept and player in coalition:
                 return None
             if player < 0 and place in recorded:
                 return recorded[place].observation["seed"]

@@ -13,7 +13,7 @@ from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import State, Turn
 from sotopia_env.envs.lockstep import Call, Routine
 from sotopia_env.envs.play import action_of
-from sotopia_env.savoir.in_place import Choose, InPlace, place_of
+from sotopia_env.savoir.in_place import Choose, InPlace, Slot, place_of
 
 Ask = tuple[str, int]
 """The name of a view, and a seed."""
@@ -23,11 +23,10 @@ Choices = tuple[int | None, ...]
 class Node:
     """A history. It is an end if no seat is to act."""
 
-    __slots__ = ("children", "edges", "places", "seats", "state", "views")
+    __slots__ = ("children", "edges", "seats", "slots", "state", "views")
 
-    def __init__(self, state: State, seats: tuple[int, ...]) -> None:
-        self.state, self.seats = state, seats
-        self.places = [place_of(state, seat) for seat in seats]
+    def __init__(self, state: State, seats: tuple[int, ...], slots: list[Slot]) -> None:
+        self.state, self.seats, self.slots = state, seats, slots
         self.views: dict[int, str] = {}
         self.edges: dict[Choices, tuple[Node, tuple[Ask, ...]]] = {}
         """Where each choice leads, and the calls that gave an invalid turn on the way."""
@@ -72,7 +71,7 @@ class Tree:
                 choose = rollouts[index]
                 while node.seats and not ends[index]:
                     answered = choices and not self._failures
-                    choices = choices or tuple(map(choose, node.places))
+                    choices = choices or tuple(map(choose, node.slots))
                     edge = node.edges.get(choices)
                     if edge is None and not answered and (lacking := self._lacking(node, choices)):
                         for seat, ask, observation in lacking:
@@ -107,7 +106,7 @@ class Tree:
         node, invalid = self.root, tuple[Ask, ...]()
         missed: dict[int, list[Node]] = {seat: [] for seat in stateful}
         while node.seats:
-            choices = tuple(map(choose, node.places))
+            choices = tuple(map(choose, node.slots))
             lacking = {seat: ask for seat, ask, _ in self._lacking(node, choices)}
             for seat in node.seats:
                 if seat not in lacking:
@@ -142,9 +141,10 @@ class Tree:
 
     def _grow(self, node: Node, choices: Choices) -> tuple[Node, tuple[Ask, ...]]:
         actions, drawn = {}, {}
-        for seat, place, seed in zip(node.seats, node.places, choices, strict=True):
+        for seat, slot, seed in zip(node.seats, node.slots, choices, strict=True):
             if seed is None:
-                actions[seat] = self.replay.kept(node.state, place)
+                assert slot.kept
+                actions[seat] = slot.kept
             else:
                 actions[seat] = self._answers[ask := (node.views[seat], seed)]
                 if ask not in self._recorded:
@@ -163,7 +163,8 @@ class Tree:
 
     def _node(self, state: State) -> Node:
         state = self.replay.going_on(state)
-        return Node(state, self.replay.to_act(state))
+        seats = self.replay.to_act(state)
+        return Node(state, seats, [self.replay.slot(state, seat) for seat in seats])
 
 
 def _delivered(turn: Turn) -> tuple[object, ...]:

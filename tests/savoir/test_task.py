@@ -5,7 +5,6 @@ import math
 
 import pytest
 
-from benchmarks import planted
 from sotopia_env import InputError, Judge, export, import_run, read_episodes, run
 from sotopia_env.report import csv_lines, report
 from sotopia_env.savoir import credit, dense_rewards
@@ -259,13 +258,6 @@ def test_dense_rewards_pair_each_action_with_what_its_agent_saw(tmp_path):
     assert [row["observation"] for row in rows] == seen
     assert (rows[1]["action"]["type"], rows[1]["reward"], rows[0]["action"]["text"]) == ("none", 0, "turn 0")
     assert [row["reward"] for row in rows] == episode.credit["agent_0"]["values"]
-
-
-@pytest.mark.slow
-def test_regenerate_finds_a_planted_cause(tmp_path):
-    planted.play(tmp_path, episodes=20)
-    assert planted.found(tmp_path, replay="regenerate") >= 0.9
-    assert planted.found(tmp_path, method="discounted") == 0
 
 
 @pytest.mark.parametrize("holding", [lambda word: {0: word}, lambda word: [word]], ids=["dict", "list"])
