@@ -120,7 +120,7 @@ TRIALS = {
     "persuade": Trial(_persuade, None, (0, 2, 4, 6), distracted, distracted),
     "committee": Trial(_committee, 12, (0, 1, 2)),
     "commons?rounds=2": Trial(_commons, None, (0, 1, 2, 3), EXPERT, EXPERT),
-    "werewolf?seats=5": Trial(_werewolf, None, (0, 1), EXPERT, EXPERT),
+    "werewolf?seats=5": Trial(_werewolf, None, (1,), EXPERT, EXPERT),
 }
 
 

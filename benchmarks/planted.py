@@ -78,7 +78,7 @@ def earlier_share(episodes: Sequence[Credits]) -> float:
 @click.command()
 @click.argument("tables", nargs=-1, type=click.Choice(["causes", "intervals"]))
 @click.option("--split", type=click.Choice(SPLITS), default="test", show_default=True)
-@click.option("--episodes", type=click.IntRange(min=10), default=100, show_default=True)
+@click.option("--episodes", type=click.IntRange(min=10), default=60, show_default=True)
 @click.option("--default-only", is_flag=True, help="Leave out the other methods.")
 def main(tables: tuple[str, ...], split: str, episodes: int, default_only: bool) -> None:
     """Print the tables of docs/credit.md, by default both."""

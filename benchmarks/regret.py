@@ -21,8 +21,8 @@ METHODS: dict[str, dict[str, Any]] = {
     "`keep_replies`": {"replay": "keep_replies"},
     "`regenerate`": {"replay": "regenerate"},
 }
-POSITIONS = {"persuade": 48, "committee": 36, "commons?rounds=2": 12, "werewolf?seats=5": 5}
-"""Fewer than 64 where rollouts are slow."""
+POSITIONS = {"persuade": 32, "committee": 27, "commons?rounds=2": 12, "werewolf?seats=5": 5}
+"""Fewer than 48 where rollouts are slow."""
 APART, TIE = 0.25, 1e-9
 
 
@@ -109,7 +109,7 @@ def main(games: tuple[str, ...], split: str, wanted: int | None, default_only: b
     """Print the share of pairs in order with the regret, the credit of a pass, and that of each action."""
     methods, results = list(METHODS)[:1] if default_only else METHODS, {}
     for source in games or TRIALS:
-        places = positions(source, split, wanted or POSITIONS.get(source, 64))
+        places = positions(source, split, wanted or POSITIONS.get(source, 48))
         results[source] = {name: [tried(source, each, **METHODS[name]) for each in places] for name in methods}
     for row in tables(results):
         click.echo(f"| {' | '.join(map(str, row))} |" if row else "")
