@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from sotopia_env.stats.means import Estimate
 from sotopia_env.tables.types import SCORE, Block, Cell, Column, Table
 
 
@@ -31,6 +32,22 @@ class HeatMap(NamedTuple):
     table: Table
     filters: Callable[[str, str], Mapping[str, str]]
     """From a cell's row and column, the value to choose for some of the browser's filters."""
+
+
+class Curve(NamedTuple):
+    title: str
+    unit: str
+    """What the horizontal axis counts."""
+    points: Sequence[tuple[int, Estimate]]
+    levels: Mapping[str, float]
+    """Horizontal lines, by name."""
+
+
+class Curves(NamedTuple):
+    """Line charts side by side, each with its intervals as a band."""
+
+    curves: Sequence[Curve]
+    note: str
 
 
 class Pairs(NamedTuple):
@@ -73,7 +90,7 @@ class Browser(NamedTuple):
     entries: Iterable[Entry]
 
 
-PageBlock = Block | Bullets | Facts | HeatMap | Pairs | Code | Images | Browser
+PageBlock = Block | Bullets | Facts | HeatMap | Curves | Pairs | Code | Images | Browser
 
 
 class Section(NamedTuple):

@@ -1,10 +1,12 @@
-"""How a page draws a `Table`: the kind of each column, and the axis of each bar. It all follows the column types."""
+"""How a page draws a `Table` or a `Curve`: the kind of each column, and the axis of each bar or line."""
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sotopia_env.core.html import spoken
+from sotopia_env.report.blocks import Curve
+from sotopia_env.stats.means import Estimate
 from sotopia_env.tables.types import Cell, Column, Table, column_names, format_of, label_of, number_text
 
 Span = tuple[float, float]
@@ -55,6 +57,33 @@ def lay_out(table: Table) -> tuple[list[LaidColumn], list[LaidRow]]:
         label = label_of(table, column)
         columns.append(_column(label if row_axes else spoken(label), [row.cells[-1] for row in rows]))
     return columns, rows
+
+
+class Plot(NamedTuple):
+    """In percent of the chart's area, from its top left."""
+
+    line: str
+    band: str
+    levels: dict[str, float]
+    ticks: tuple[str, ...]
+    """The lowest and the highest value."""
+    last: int
+
+
+def plot(curve: Curve) -> Plot:
+    levels = [Estimate(mean=level, low=None, high=None, n=1) for level in curve.levels.values()]
+    least, most = axis = _axis([*(each for _, each in curve.points), *levels], {})
+    last = max(x for x, _ in curve.points)
+
+    def height(value: float) -> float:
+        return round(100 * (most - value) / (most - least), 2)
+
+    def path(end: Literal["mean", "low", "high"]) -> list[str]:
+        known = [(x, value) for x, each in curve.points if (value := each[end]) is not None]
+        return [f"{100 * x / (last or 1):.2f},{height(value)}" for x, value in known]
+
+    line, band = " ".join(path("mean")), " ".join([*path("low"), *reversed(path("high"))])
+    return Plot(line, band, {name: height(level) for name, level in curve.levels.items()}, _ticks(axis, {}), last)
 
 
 def written(number: float, style: Column) -> str:

@@ -62,10 +62,10 @@ def _usage(log: RunLog) -> PageBlock:
 def _setup_section(log: RunLog, settings: Mapping[str, Any]) -> Section:
     versions, credit = log.versions, [log.note(credit_note(kind)) or {} for kind in shown_credit(log)]
     exact: dict[str, Any] = {"settings": settings, "versions": versions}
-    blocks: list[PageBlock] = [Pairs([*_pairs(settings), *(("Versions", _brief(each, " ")) for each in versions)])]
+    blocks: list[PageBlock] = [Pairs([*pairs(settings), *(("Versions", _brief(each, " ")) for each in versions)])]
     if credit:
         exact |= {"credit": credit[-1]} | ({"earlier_credit": credit[:-1]} if credit[:-1] else {})
-        blocks += [Line("Credit", "heading"), *(Pairs(list(_pairs(each))) for each in credit)]
+        blocks += [Line("Credit", "heading"), *(Pairs(list(pairs(each))) for each in credit)]
         if biased := sum(len(record.get("credit_left_out", ())) for record in episode_records(log)):
             blocks.append(BIASED_CREDIT.format(agents_with_biased_credit=biased))
     text = json.dumps(exact, indent=2, ensure_ascii=False)
@@ -78,10 +78,10 @@ def _usage_row(used: Mapping[str, Any]) -> Row:
     return {"calls": used["calls"], **known, "cost": "unknown" if used["cost"] is None else float(used["cost"])}
 
 
-def _pairs(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def pairs(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in settings.items():
         if name == "source" and isinstance(value, dict):
-            yield from ((f"First run · {inner}", text) for inner, text in _pairs(value))
+            yield from ((f"First run · {inner}", text) for inner, text in pairs(value))
         elif name in ("agents", "entrants", "partners") and isinstance(value, dict):
             yield from ((who, _brief(identity)) for who, identity in value.items())
         elif text := _brief(value):
