@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from sotopia_env.core.episode import Episode
 from sotopia_env.savoir.attribution import Crediting
@@ -9,6 +10,7 @@ from sotopia_env.savoir.coalitions import IN_PLACE, players_of
 from sotopia_env.savoir.live import LiveCredit, live_crediting
 from sotopia_env.savoir.methods import Method
 from sotopia_env.savoir.replay import Weights
+from sotopia_env.savoir.value.function import ValueFunction
 from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.calls import Calls
 from sotopia_env.training.grpo.datasets import EpisodeDataset
@@ -26,6 +28,12 @@ _Seats = list[Sample]
 class Credit:
     dataset: EpisodeDataset
     weights: Weights | None
+    value: ValueFunction | None
+    """For the advantage `value`. It must have learned from a step's episodes before they are credited."""
+
+    @classmethod
+    def of(cls, dataset: EpisodeDataset, weights: Weights | None) -> Self:
+        return cls(dataset, weights, ValueFunction(weights) if dataset.advantage == "value" else None)
 
     def __call__(self, samples: Sequence[Sample], sampler: Replies, calls: Calls) -> list[Sample]:
         """The rewarded samples with their `credit`. One whose credit failed loses its reward, and so is left out."""
@@ -49,10 +57,11 @@ class Credit:
             (episode,), partner = seats[0].episodes, partners[seats[0].group] or learner
             agents = episode.scenario.agents
             turns = max(len(players_of(episode, each.agent, IN_PLACE)) for each in seats)
-            budget = dataset.rollouts * (turns + 1)
+            budget = None if self.value else dataset.rollouts * (turns + 1)
             method = Method(METHODS[str(dataset.advantage)], IN_PLACE, budget, self.weights, dataset.seed)
             seating = dict.fromkeys(agents, partner) | {seats[0].agent: learner}
-            found.append(live_crediting(method, seating, agents, (), episode.scenario.game is not None, dataset.judge))
+            is_game = episode.scenario.game is not None
+            found.append(live_crediting(method, seating, agents, (), is_game, dataset.judge, self.value))
         return found
 
 

@@ -55,6 +55,7 @@ from sotopia_env.training.reward import require_better_than_constant
 
 EPISODE_STEPS = 100
 """A game's scenarios have no end, so there is no epoch to count in."""
+_ROLLED_OUT = ("prefix", "shapley")
 _CARRIED = ".carried"
 """Not in training.json, whose hash is part of the checkpoint's identity."""
 
@@ -92,7 +93,7 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
         require_better_than_constant(str(config["reward"]), reward.model.summary)
     if not (isinstance(dataset, EpisodeDataset) and dataset.advantage):
         return optimize(base, out, training, sampling, dataset, reward)
-    credit = Credit(dataset, read_weights(config["weights"])) if dataset.advantage in METHODS else None
+    credit = Credit.of(dataset, read_weights(config["weights"])) if dataset.advantage in METHODS else None
     validation = validation_of(config, dataset, out, resumes=bool(stored))
     return optimize(base, out, training, sampling, dataset, reward, credit, validation)
 
@@ -115,12 +116,11 @@ def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward
 
 
 def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig) -> tuple[Dataset, Reward]:
-    credits = config["advantage"] in METHODS
-    if credits and config["reward"] is not None:
+    if config["advantage"] in METHODS and config["reward"] is not None:
         raise InputError(
             "credit shares an episode's own score among its turns. For your reward, use advantage outcome."
         )
-    if config["rollouts"] == 1 and not credits:
+    if config["rollouts"] == 1 and config["advantage"] not in _ROLLED_OUT:
         config = config | {"rollouts": None}
     if config["rollouts"] == 1 and config["advantage"] == "shapley":
         raise InputError("Shapley credit needs 2 or more rollouts for each turn. Raise rollouts, or use prefix.")
@@ -136,7 +136,7 @@ def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig
     starts: NewEpisodes | StoredTurns
     if runs is None:
         _refuse("whole episodes", config, "label", "follower")
-        if config["advantage"] not in ("prefix", "shapley"):
+        if config["advantage"] not in _ROLLED_OUT:
             _refuse("an advantage that plays no rollouts", config, "rollouts")
         _refuse("whole episodes, which max_steps counts", config, "epochs")
         max_turns = config["max_turns"]
@@ -151,7 +151,7 @@ def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig
         choose_weights(weights, scenario.game is not None, judge)
     partners = as_matchmaker(SELF if partner is None else partner) if plays_on else None
     follower = None if config["follower"] == SELF else load_agent(config["follower"])
-    rollouts = config["rollouts"] or (CREDIT_ROLLOUTS if credits else 1)
+    rollouts = config["rollouts"] or (CREDIT_ROLLOUTS if config["advantage"] in _ROLLED_OUT else 1)
     return EpisodeDataset(starts, config["seed"], partners, judge, follower, rollouts, config["advantage"]), reward
 
 

@@ -24,6 +24,7 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from trl.trainer.utils import split_tensor_dict
 
 from sotopia_env.core.errors import RunStopped
+from sotopia_env.savoir.value.function import ValueFunction
 from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.advantages import with_advantages
 from sotopia_env.training.grpo.calls import Calls
@@ -37,6 +38,7 @@ from sotopia_env.training.grpo.samples import Sample
 from sotopia_env.training.grpo.tree import reply_logprobs
 from sotopia_env.training.grpo.validation import Validation
 
+VALUE = "value.npz"
 _Untyped: Any = GRPOTrainer
 _Batch = dict[str, Any]
 _Row = list[Sample]
@@ -108,7 +110,12 @@ class Trainer(_Untyped):  # type: ignore[misc]
         before = self._sampler.replies
         with self._stopping(), self._sampler.frozen():
             samples = self._reward(self._dataset.sample(self._sampler, members, self._calls), self._calls)
-            samples = self._credit(samples, self._sampler, self._calls) if self._credit else samples
+        if self._credit:
+            if self._credit.value:
+                episodes = {(each.group, each.member): each.episodes[0] for each in samples}
+                self._credit.value.update(gather_object([*episodes.values()]))
+            with self._stopping(), self._sampler.frozen():
+                samples = self._credit(samples, self._sampler, self._calls)
         self._rows = self._share = rows = list(grouped(samples, lambda each: (each.group, each.member)).values())
         entries = gather_object([*map(entry_of, samples)])
         if self._dataset.advantage:
@@ -163,6 +170,19 @@ class Trainer(_Untyped):  # type: ignore[misc]
             self._save_checkpoint(self.model, None)
         self.accelerator.wait_for_everyone()
         raise RunStopped(f"in step {step + 1}, {stopped[0]} The same command goes on from there.")
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        """The value function goes first, since a checkpoint counts as whole once it has the trainer's state."""
+        if self._credit and self._credit.value and self.args.should_save:
+            folder = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
+            folder.mkdir(parents=True, exist_ok=True)
+            self._credit.value.save(folder / VALUE)
+        super()._save_checkpoint(model, trial)
+
+    def _load_from_checkpoint(self, folder: str, model: Any = None) -> None:
+        super()._load_from_checkpoint(folder, model)
+        if self._credit and self._credit.value:
+            self._credit.value = ValueFunction.load(Path(folder, VALUE))
 
     def _prepare_inputs(self, rows: list[dict[str, Any]]) -> _Batch:
         """As TRL's, but without its shuffle, so that a group stays in one pass and shares its prompt."""

@@ -133,6 +133,13 @@ def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
         ({"only": "agent_5"}, "unknown agent"),
         ({"partner": []}, "pool"),
         ({"rollouts": 2}, "no effect"),
+        ({"rollouts": 1, "advantage": "shapley"}, "2 or more"),
+        ({"advantage": "value", "reward": len}, "use advantage outcome"),
+        ({"scenario": None, "questions": "tom-hard", "advantage": "value"}, "advantage has no effect"),
+        (
+            {"split": "validation", "allow_test": True, "eval_partner": "scripted:random", "eval_episodes": 2},
+            "does not",
+        ),
         ({"scenario": None, "questions": "tom-hard", "draw": "hard"}, "draw has no effect"),
         ({"reward": "no-such-folder"}, "reward model's folder"),
         ({"weights": "charm=1"}, "unknown dimension"),

@@ -1,0 +1,116 @@
+"""Whole episodes with credit as the advantage, and their validation."""
+
+import json
+from statistics import fmean
+
+import pytest
+import torch
+
+from sotopia_env.core.errors import InputError, ModelError, RunStopped
+from sotopia_env.report import report
+from sotopia_env.savoir import credit_episodes
+from sotopia_env.training.grpo import credit, validation
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:all rewards were equal")]
+PLAY = {"scenario": "persuade", "max_turns": 4, "group": 2, "max_tokens": 6}
+
+
+def read(file):
+    return json.loads(file.read_text())
+
+
+@pytest.mark.parametrize(("advantage", "method"), [("shapley", "shapley"), ("prefix", "expected_utility")])
+def test_credit_is_that_of_the_learners_rollouts_with_its_partner(train, policy, monkeypatch, advantage, method):
+    seen, own = [], credit.Credit.__call__
+    monkeypatch.setattr(credit.Credit, "__call__", lambda *given: seen.extend(found := own(*given)) or found)
+    result = train(**PLAY | {"scenario": "bargain"}, advantage=advantage, partner="scripted:conceder")
+    assert any(any(each.credit) for each in seen)
+    for sample, entry in zip(seen, result["samples"], strict=True):
+        seats = dict.fromkeys(["agent_0", "agent_1"], "scripted:conceder")
+        seats[sample.agent] = f"hf:{policy}?max_tokens=6&prompt=compact"
+        budget = 2 * (len(sample.utterances) + 1)
+        (episode,) = credit_episodes(sample.episodes, seats, method=method, budget=budget, only=sample.agent)
+        assert entry["credit"] == pytest.approx(episode.credit[sample.agent]["values"])
+    assert result["history"][0]["model_calls"] > sum(len(each.utterances) for each in seen)
+
+
+def test_a_league_with_a_learned_value_resumes_exactly_with_its_counts_and_curve(train, tmp_path):
+    options = PLAY | {"advantage": "value", "league": 2, "partner": "self", "eval_episodes": 4, "eval_steps": 2}
+    options |= {"lora": None, "learning_rate": 0.01}
+    whole = train("whole", **options, max_steps=3)
+    train(**options, max_steps=1)
+    resumed = train(**options, max_steps=3)
+    torch.testing.assert_close(resumed["weights"], whole["weights"], atol=0, rtol=0)
+    assert (resumed["samples"], resumed["league"]) == (whole["samples"], whole["league"])
+    assert {"self", "step-0"} <= {each["partner"] for each in whole["samples"]}
+    assert any(any(each["advantages"]) for each in whole["samples"] if each["step"] > 1)
+    assert [each["episodes"] for each in resumed["history"]] == [4, 8, 12]
+    assert resumed["history"][-1]["model_calls"] == sum(len(each["replies"]) for each in whole["samples"])
+    curve = read(tmp_path / "out/validation.json")
+    assert [(each["step"], each["episodes"]) for each in curve["points"]] == [(0, 0), (1, 4), (2, 8), (3, 12)]
+    assert curve["points"][2:] == read(tmp_path / "whole/validation.json")["points"][1:]
+    assert read(tmp_path / "out/training.json")["settings"]["lora"] == 0
+
+
+def test_validation_has_held_out_scenarios_each_role_and_the_baselines(train, tmp_path, monkeypatch):
+    played, own = [], validation.play
+    monkeypatch.setattr(validation, "play", lambda *given: played.append(own(*given)) or played[-1])
+    result = train(**PLAY, eval_episodes=4, partner="scripted:expert")
+    assert {each.scenario.splits for episodes in played for each in episodes} == {("validation",)}
+    curve = read(tmp_path / "out/validation.json")
+    assert {role: each["mean"] for role, each in curve["baselines"]["floor"]["roles"].items()} == {
+        "listener": 5,
+        "speaker": 1,
+    }
+    last = fmean(each.rewards[f"agent_{at % 2}"] for at, each in enumerate(played[-1]))
+    assert (result["validation"]["last"], result["validation"]["floor"]) == (pytest.approx(last), 3)
+    page = report(tmp_path / "out").read_text()
+    assert page.count('by episodes"') == 3
+    assert "floor 3.00" in page
+    assert "Training played against scripted:expert too." in page
+
+
+def test_a_partners_calls_in_rollouts_are_stored_and_capped(train, serve):
+    server = serve()
+    options = PLAY | {"advantage": "prefix", "partner": server.model, "only": "agent_0"}
+    whole = train("whole", **options)
+    calls = len(server.requests)
+    assert whole["usage"]["calls"] == calls > 10  # The episodes themselves make up to 8.
+    with pytest.raises(RunStopped, match="cap on calls"):
+        train(**options, max_calls=10)
+    assert len(server.requests) == calls + 10
+    assert train(**options)["samples"] == whole["samples"]
+    assert len(server.requests) == 2 * calls
+
+
+@pytest.mark.filterwarnings("ignore:.*(no credit|no reward)")
+def test_an_episode_whose_credit_failed_is_left_out(train, batches, monkeypatch):
+    doomed, own = [], credit.Credit.__call__
+
+    def partner(observation):
+        if doomed and observation["game"]["sore"] == doomed[0]:
+            raise ModelError("the server is gone")
+        return "Go on."
+
+    def spy(self, samples, *rest):
+        doomed.append(list(samples[0].episodes[0].scenario.game.sore))
+        return own(self, samples, *rest)
+
+    monkeypatch.setattr(credit.Credit, "__call__", spy)
+    samples = train(**PLAY, advantage="prefix", partner=partner, only="agent_0")["samples"]
+    assert [each["reward"] is None for each in samples] == [True, True, False, False]
+    assert "the server is gone" in samples[0]["error"]
+    assert batches[0]["tool_mask"].mul(batches[0]["completion_mask"]).any(1).tolist() == [False, False, True, True]
+
+
+def test_a_folder_without_an_advantage_goes_on_as_it_began(train, tmp_path):
+    options = PLAY | {"reward": lambda sample: sample.member}
+    train(**options)
+    record = read(file := tmp_path / "out/training.json")
+    del record["settings"]["advantage"]
+    file.write_text(json.dumps(record))
+    result = train(**options, max_steps=2, eval_episodes=64)
+    assert [sum(each["step"] == step for each in result["samples"]) for step in (1, 2)] == [8, 4]
+    assert "validation" not in result
+    with pytest.raises(InputError, match="advantage was None"):
+        train(**options, advantage="outcome")
