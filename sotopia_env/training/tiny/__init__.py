@@ -1,1 +1,1 @@
-"""A very small language model, made on the spot. `play` gives chats, and `tokenizer` and `model` learn from any."""
+"""A very small language model, made on the spot. `play` gives lessons, and `teach` makes a model of any lessons."""

@@ -13,8 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from sotopia_env.training.backend import keeping_memory
 
 WIDTH, LAYERS, HEADS, CONTEXT = 64, 2, 4, 8192
-TOKENS_A_STEP = 2048
-MUON_RATE, ADAM_RATE = 0.01, 0.01
+TOKENS_A_STEP = 1024
+MUON_RATE, ADAM_RATE = 0.015, 0.01
 READ_WEIGHT = 0.2
 """How much a token that is only read counts beside one of a reply. Predicting the others teaches what they mean."""
 _WARM_UP, _COOL_DOWN = 0.03, 0.4
@@ -41,8 +41,9 @@ def new_model(tokenizer: Any, seed: int) -> Any:
         return transformers.LlamaForCausalLM(config)
 
 
-def fit(model: Any, chats: Sequence[Encoded], steps: int, seed: int) -> Iterator[float]:
-    """Takes a step for each item, which is that step's loss on the replies."""
+def fit(model: Any, lessons: Sequence[tuple[Sequence[Encoded], int]], seed: int) -> Iterator[float]:
+    """Trains on each lesson's chats for its number of steps, and yields each step's loss on the replies."""
+    steps, rng = sum(steps for _, steps in lessons), Random(seed)
     matrices = [each for each in model.model.layers.parameters() if each.ndim == 2]
     others = [each for each in model.parameters() if all(each is not matrix for matrix in matrices)]
     optimizers = [
@@ -55,7 +56,7 @@ def fit(model: Any, chats: Sequence[Encoded], steps: int, seed: int) -> Iterator
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(each, share) for each in optimizers]
     with _one_thread(), keeping_memory():
-        for batch in itertools.islice(_batches(chats, Random(seed)), steps):
+        for batch in itertools.chain(*(itertools.islice(_batches(chats, rng), count) for chats, count in lessons)):
             tokens, written = (
                 pad_sequence([torch.tensor(row[:CONTEXT]) for row in rows], batch_first=True)
                 for rows in zip(*batch, strict=True)

@@ -1,8 +1,8 @@
-"""Mediocre play of a game, as the chats that its players would be sent."""
+"""Imperfect play of a game, as the chats that its players would be sent."""
 
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 
 from sotopia_env.agents.prompt import Style, chat
@@ -11,41 +11,43 @@ from sotopia_env.core import rules
 from sotopia_env.core.action import as_action
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.seeds import derive
-from sotopia_env.models.types import Message
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.scenarios.sequences import Scenarios
+from sotopia_env.training.tiny.lesson import Lesson
 
-SKILLS = (0.1, 0.2, 0.3, 0.4, 0.9)
-"""Each seat of an episode draws one. The rare good player shows the late positions that poor play never reaches."""
-
-
-@dataclass
-class Corpus:
-    chats: list[list[Message]] = field(default_factory=list)
-    """Each ends with a reply."""
-    terms: set[str] = field(default_factory=set)
-    """The words that a player must be able to copy, such as names and the values of moves."""
-    clusters: set[str] = field(default_factory=set)
+FAIR, POOR = (0.7, 0.85, 0.95), (0.15, 0.25, 0.35, 0.5)
+"""The skills of `scripted:mediocre`, of which each seat of an episode draws one."""
+POOR_SHARE = 1 / 6
+_CHARACTERS_A_STEP = 5500
+"""Play is measured in characters, so that long games and short ones take a like time."""
 
 
-def mediocre_play(scenarios: Scenarios, style: Style, characters: int, seed: int, max_turns: int | None) -> Corpus:
-    """Plays until the chats have this many characters, so that long games and short ones take a like time."""
-    corpus = Corpus()
-    for index in itertools.count():
-        scenario, rng = scenarios.for_episode(derive("tiny", seed), index), Random(derive("skills", seed, index))
-        players = [mediocre_player(rng.choice(SKILLS)) for _ in scenario.characters]
-        state = rules.start(scenario, derive("tiny", seed, index), max_turns)
-        while not state.stop_reason:
-            state = rules.step(state, as_action(players[state.seat](observe(state, state.seat))))
-        corpus.clusters.add(cluster_of(scenario))
-        for seat in sorted({turn.seat for turn in state.turns}):
-            observation = observe(state, seat) | {"images": []}
-            corpus.chats.append(chat(observation, style)[:-1])
-            corpus.terms.update(_terms(observation))
-            characters -= sum(len(message["content"]) for message in corpus.chats[-1])
-        if characters <= 0:
-            break
-    return corpus
+def lessons_of(scenarios: Scenarios, style: Style, steps: int, seed: int, max_turns: int | None) -> list[Lesson]:
+    """Fair play, which shows what the words mean, and then poor play, which sets the model's habits.
+
+    Poor play alone too seldom reaches a position such as a sound deal for a model to learn to tell one.
+    """
+
+    def lesson(skills: Sequence[float], length: int) -> Lesson:
+        found, characters, stream = Lesson(length), 0, derive("tiny", seed, skills)
+        for index in itertools.count():
+            if characters >= length * _CHARACTERS_A_STEP:
+                break
+            scenario, rng = scenarios.for_episode(stream, index), Random(derive("skills", stream, index))
+            players = [mediocre_player(rng.choice(skills)) for _ in scenario.characters]
+            state = rules.start(scenario, derive("episode", stream, index), max_turns)
+            while not state.stop_reason:
+                state = rules.step(state, as_action(players[state.seat](observe(state, state.seat))))
+            found.clusters.add(cluster_of(scenario))
+            for seat in sorted({turn.seat for turn in state.turns}):
+                observation = observe(state, seat) | {"images": []}
+                found.chats.append(chat(observation, style)[:-1])
+                found.terms.update(_terms(observation))
+                characters += sum(len(message["content"]) for message in found.chats[-1])
+        return found
+
+    poor = math.ceil(steps * POOR_SHARE)
+    return [lesson(FAIR, steps - poor), lesson(POOR, poor)]
 
 
 def _terms(observation: Observation) -> Iterator[str]:

@@ -1,11 +1,9 @@
 """`train_tiny`: from a game to a model's folder."""
 
 import json
-import sys
-from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any, TypedDict, Unpack
+from typing import Annotated, TypedDict, Unpack
 
 from sotopia_env.agents.llm import TRAINING_FORMAT, TRAINING_RECORD
 from sotopia_env.agents.prompt import Style
@@ -26,15 +24,14 @@ from sotopia_env.training.output import (
     write_json,
 )
 from sotopia_env.training.splits import training_scenarios
-from sotopia_env.training.tiny.play import Corpus, mediocre_play
+from sotopia_env.training.tiny.play import lessons_of
 
 STYLE: Style = "compact"
-_CHARACTERS_A_STEP = 10_000
-_PROGRESS_LINES = 5
+_PACKAGES = ("torch", "transformers")
 
 
 class TinyConfig(TypedDict, total=False):
-    max_steps: Annotated[int, Option(800, "Optimizer steps. The amount of play grows with them.", least=1)]
+    max_steps: Annotated[int, Option(900, "Optimizer steps. The amount of play grows with them.", least=1)]
     max_turns: MaxTurns
     seed: Seed
     progress: Progress
@@ -42,14 +39,12 @@ class TinyConfig(TypedDict, total=False):
 
 class TinySummary(TrainSummary):
     chats: int
-    tokens: int
-    """In all the chats."""
     vocabulary: int
 
 
 @configured
 def train_tiny(scenario: ScenarioSource, out: Folder, **config: Unpack[TinyConfig]) -> TinySummary:
-    """Make a very small model from mediocre play of a game. `hf:OUT` plays it. It knows that game, and no English.
+    """Make a very small model from imperfect play of a game. `hf:OUT` plays it. It knows that game, and no English.
 
     Args:
         scenario: A game, or scenarios of one. Those that are held out for evaluation are not played.
@@ -61,7 +56,7 @@ def train_tiny(scenario: ScenarioSource, out: Folder, **config: Unpack[TinyConfi
             f"{unscored[0]!r} is an open scenario, which takes English, and a tiny model learns none. "
             "Give a game such as persuade, or tune a pretrained model with train sft."
         )
-    for module in ("torch", "transformers"):
+    for module in _PACKAGES:
         require(module, "local")
     folder, steps, seed = Path(out).expanduser(), config["max_steps"], config["seed"]
     settings = {"trainer": "tiny", "scenarios": scenarios.identity(), "max_turns": config["max_turns"], "seed": seed}
@@ -71,41 +66,34 @@ def train_tiny(scenario: ScenarioSource, out: Folder, **config: Unpack[TinyConfi
             require_same(out, "training", differences(stored["settings"], settings))
             summary: TinySummary = stored["summary"] | {"out": str(folder)}
             return summary
-        record = {"format": TRAINING_FORMAT, "base": None, "prompt": STYLE, "sampling": {}, "settings": settings}
+        record: dict[str, object] = {
+            "format": TRAINING_FORMAT,
+            "base": None,
+            "prompt": STYLE,
+            "sampling": {},
+            "settings": settings,
+        }
         record |= {"length": {"max_steps": steps}, "summary": None}
         write_json(folder / TRAINING_RECORD, record)
-        corpus = mediocre_play(scenarios, STYLE, steps * _CHARACTERS_A_STEP, seed, config["max_turns"])
-        return _teach(corpus, folder, record, config)
+        from sotopia_env.training.tiny.teach import teach
 
-
-def _teach(corpus: Corpus, folder: Path, record: Mapping[str, Any], config: TinyConfig) -> TinySummary:
-    from sotopia_env.models.local.loading import no_progress_bar
-    from sotopia_env.training.tiny.model import fit, new_model
-    from sotopia_env.training.tiny.tokenizer import build_tokenizer, encode
-
-    steps, seed = config["max_steps"], derive("weights", config["seed"])
-    tokenizer = build_tokenizer(corpus.chats, corpus.terms)
-    chats, model, losses = encode(tokenizer, corpus.chats), new_model(tokenizer, seed), []
-    for step, loss in enumerate(fit(model, chats, steps, seed), 1):
-        losses.append(loss)
-        if config["progress"] and step * _PROGRESS_LINES % steps < _PROGRESS_LINES:
-            print(f"step {step} of {steps}: loss {loss:.4g}", file=sys.stderr)
-    with no_progress_bar():
-        model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    write_json(folder / HISTORY, [{"step": step, "loss": loss} for step, loss in enumerate(losses, 1)])
-    summary = TinySummary(
-        trainer="tiny",
-        out=str(folder),
-        steps=steps,
-        tuned_parameters=model.num_parameters(),
-        prompt=record["prompt"],
-        loss=first_and_last(losses),
-        chats=len(chats),
-        tokens=sum(len(tokens) for tokens, _ in chats),
-        vocabulary=len(tokenizer),
-    )
-    versions = {package: metadata.version(package) for package in ("sotopia-env", "torch", "transformers")}
-    finished = {"summary": summary, "trained_on": sorted(corpus.clusters), "versions": versions}
-    write_json(folder / TRAINING_RECORD, {**record, **finished})
-    return summary
+        lessons = lessons_of(scenarios, STYLE, steps, seed, config["max_turns"])
+        taught = teach(lessons, folder, derive("weights", seed), progress=config["progress"])
+        summary = TinySummary(
+            trainer="tiny",
+            out=str(folder),
+            steps=steps,
+            tuned_parameters=taught.parameters,
+            prompt=STYLE,
+            loss=first_and_last(taught.losses),
+            chats=sum(len(lesson.chats) for lesson in lessons),
+            vocabulary=taught.vocabulary,
+        )
+        write_json(folder / HISTORY, [{"step": step, "loss": loss} for step, loss in enumerate(taught.losses, 1)])
+        record |= {
+            "summary": summary,
+            "trained_on": sorted({cluster for lesson in lessons for cluster in lesson.clusters}),
+            "versions": {package: metadata.version(package) for package in ("sotopia-env", *_PACKAGES)},
+        }
+        write_json(folder / TRAINING_RECORD, record)
+        return summary

@@ -3,9 +3,11 @@
 Any other text is spelled in bytes.
 """
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from random import Random
 from typing import Any
 
 import tokenizers
@@ -22,17 +24,18 @@ TEMPLATE = (
 )
 MOST_PHRASES = 1000
 _LEAST_USES = 5
-_STOCK_SHARE = 0.1
-"""A sentence in this share of the briefings tells a player nothing, so its terms need no tokens of their own."""
-_SENTENCE = re.compile(r"(?<=\w[.?!\]])(?=\s)|(?<=\")(?=\n)")
+_SAMPLE = 2000
+_STOCK_SHARE = 0.3
+"""A sentence that stands in this share of the chats, as a rule or the clock does, stays whole with its terms."""
+_SENTENCE = re.compile(r"(?<=\w[.?!\]])(?=\s)|(?<=\W)(?=\n)")
 _WORD = re.compile(r" ?\w+")
-_PART = re.compile(r".{1,60}", re.S)  # Constrained decoding takes tokens of 255 bytes at most.
+_PART = re.compile(".{1,200}")  # Constrained decoding takes tokens of 255 bytes at most.
 
 
 def build_tokenizer(chats: Sequence[Sequence[Message]], terms: Collection[str]) -> Any:
     """It cuts a text into the fewest tokens. `terms` are the words that stay whole and apart, as numbers do."""
     spelling = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    phrases = [spelling.pre_tokenize_str(phrase)[0][0] for phrase in _phrases(chats, terms)]
+    phrases = [part for each in _phrases(chats, terms) for part in _PART.findall(spelling.pre_tokenize_str(each)[0][0])]
     vocabulary = dict.fromkeys([*sorted(spelling.alphabet()), *phrases], -1.0)
     core = tokenizers.Tokenizer(tokenizers.models.Unigram([*vocabulary.items()], None, False))
     core.pre_tokenizer, core.decoder = spelling, tokenizers.decoders.ByteLevel()
@@ -64,33 +67,19 @@ def _phrases(chats: Sequence[Sequence[Message]], terms: Collection[str]) -> list
     """The commonest pieces of the chats, and then the words of the other pieces."""
     longest_first = sorted(filter(None, terms), key=lambda term: (-len(term), term))
     term = re.compile(rf"(?<!\w)({'|'.join([*map(re.escape, longest_first), '[0-9]+'])})(?!\w)")
-    briefings = Counter(m["content"] for chat in chats for m in chat if m["role"] == "system")
-    sentences = Counter(each for text in briefings.elements() for each in _SENTENCE.split(text))
-    stock = {each for each, count in sentences.items() if count >= _STOCK_SHARE * briefings.total()}
+    sample = Random(0).sample(chats, min(len(chats), _SAMPLE))
+    seen = Counter(each for chat in sample for each in {s for m in chat for s in _SENTENCE.split(m["content"])})
+    stock = {sentence for sentence, count in seen.items() if count >= max(_LEAST_USES, _STOCK_SHARE * len(sample))}
     pieces, words = Counter[str](), Counter[str]()
-    for text, count in briefings.items():
-        for piece in _briefing_pieces(text, term, stock):
-            for part in _PART.findall(piece):
-                pieces[part] += count
-    for text, count in Counter(m["content"] for chat in chats for m in chat if m["role"] != "system").items():
-        for between in term.split(text):
-            for piece in _SENTENCE.split(between):
-                for part in _PART.findall(piece):
-                    pieces[part] += count
+    for message in itertools.chain.from_iterable(sample):
+        sentences = [[each] if each in stock else term.split(each) for each in _SENTENCE.split(message["content"])]
+        if message["role"] == "system":  # It is only read, so all that lies between two terms is one piece.
+            for before, after in itertools.pairwise(sentences):
+                after[0] = before.pop() + after[0]
+        pieces.update(filter(None, itertools.chain.from_iterable(sentences)))
     kept = {piece: count for piece, count in pieces.most_common(MOST_PHRASES) if count >= _LEAST_USES}
     for piece, count in pieces.items():
         for word in () if piece in kept else _WORD.findall(piece):
             words[word] += count
-    return [*kept, *(word for word, count in words.most_common(MOST_PHRASES // 2) if count >= _LEAST_USES)]
-
-
-def _briefing_pieces(text: str, term: re.Pattern[str], stock: Collection[str]) -> Iterator[str]:
-    """A briefing is only read, so all that lies between two of its terms is one piece."""
-    piece = ""
-    for sentence in _SENTENCE.split(text):
-        first, *rest = [sentence] if sentence in stock else term.split(sentence)
-        piece += first
-        if rest:
-            yield from (piece, *rest[:-1])
-            piece = rest[-1]
-    yield piece
+    common = [word for word, count in words.most_common(MOST_PHRASES // 2) if count >= _LEAST_USES]
+    return [*kept, *common]
