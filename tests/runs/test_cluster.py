@@ -126,6 +126,19 @@ class TestTwoNodes:
             tournament("split", agents, tmp_path / "spread", episodes=16, early_stop=True, ray=nodes.address) == alone
         )
 
+    def test_credit_is_that_of_one_process_and_pays_for_the_same_calls(self, nodes, serve, tmp_path):
+        from sotopia_env.savoir import credit
+
+        found, servers = (
+            [],
+            (serve(), serve(judging(lambda _, name, prompt: sum(prompt.encode()) % 10 * (name == "goal")))),
+        )
+        for name, address in (("alone", None), ("spread", nodes.address)):
+            play(tmp_path / name, *servers)
+            summary = credit(tmp_path / name, budget=6, episodes=1, ray=address)
+            found.append((summary["usage"]["calls"], next(sotopia_env.export(tmp_path / name))["credit"]))
+        assert found[0] == found[1] and any(found[0][1]["agent_0"]["values"])
+
     def test_a_task_of_a_users_script_is_spread(self, nodes, serve, tmp_path):
         server = serve(lambda request: "5")
         task = runpy.run_path(str(EXAMPLES / "own_task.py"))["Dictator"](server.model, stakes=[10, 20])

@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import math
+import shutil
 
 import pytest
 
@@ -11,6 +12,7 @@ from sotopia_env.savoir import credit, dense_rewards
 from sotopia_env.savoir.replay import value_function
 from sotopia_env.training.sets import training_set
 from tests.chat_server import Status, by_seed, judging
+from tests.formats.commands import FOLDER
 from tests.samples import party
 
 PLAYERS = ["scripted:conceder", "scripted:reciprocator"]
@@ -44,15 +46,17 @@ def quiet(observation):
     return "hm"
 
 
-@pytest.mark.parametrize("replay", ["keep_replies", "regenerate"])
+@pytest.mark.parametrize("replay", ["in_place", "keep_replies", "regenerate"])
 @pytest.mark.parametrize("scenario", ["bargain", "committee?parties=4"])
 def test_credit_adds_up_and_names_the_agents_turns(tmp_path, scenario, replay):
     run(scenario, PLAYERS, tmp_path, episodes=3, max_turns=10)
     assert credit(tmp_path, replay=replay)["credited"] == 3
     for episode in export(tmp_path):
         for agent, found in episode["credit"].items():
-            own = [at for at, turn in enumerate(episode["turns"]) if turn["agent"] == agent and turn["type"] != "none"]
-            assert found["turns"] == own
+            own = [at for at, turn in enumerate(episode["turns"]) if turn["agent"] == agent]
+            assert found["turns"] == [
+                at for at in own if replay == "in_place" or episode["turns"][at]["type"] != "none"
+            ]
             assert found["empty"] + sum(found["values"]) == pytest.approx(found["full"])
             assert replay == "regenerate" or found["full"] == pytest.approx(episode["rewards"][agent])
 
@@ -286,3 +290,28 @@ def test_a_command_that_fails_outright_hides_no_earlier_credit(serve, cli, tmp_p
     before = credits(tmp_path)
     cli("credit", tmp_path, "--agent", serve(lambda _: Status(404)).model, exits=2)
     assert credits(tmp_path) == before
+
+
+def test_a_pass_is_blamed_wherever_credit_is_read(spoken, tmp_path):
+    folder, judge = tmp_path / "idle", Judge(spoken.model, "goal")
+    run(party(), [script("", "hello"), quiet], folder, episodes=1, max_turns=4, judge=judge)
+    credit(folder, agents=[script("please", "hello"), quiet], only="agent_0")
+    (episode,) = read_episodes(folder)
+    assert [row["reward"] for row in dense_rewards(episode)] == pytest.approx([-6, 0])
+    assert float(next(csv.DictReader(csv_lines(folder, "turns")))["credit"]) == pytest.approx(-6)
+    rows = training_set(folder, "regression", validation=0).train
+    assert [(row["completion"][0]["content"], row["label"]) for row in rows] == [("[pass]", 0), ("hello", 10)]
+    assert 'class="credit loss"' in episode._repr_html_()
+
+
+def test_credit_that_version_0_1_began_keeps_its_replay_until_another_is_named(tmp_path):
+    folder = shutil.copytree(FOLDER / "game", tmp_path / "game")
+
+    def replay(**given):
+        return credit(folder, agents="scripted:random", budget=8, **given)["settings"]["method"]["replay"]
+
+    assert replay(method="uniform") == "keep_replies"
+    with pytest.warns(UserWarning, match="--replay in_place"):
+        assert replay() == "keep_replies"
+    named = [replay(replay="in_place"), replay(), replay(replay="keep_replies"), replay()]
+    assert named == ["in_place", "in_place", "keep_replies", "in_place"]

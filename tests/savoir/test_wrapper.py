@@ -24,7 +24,7 @@ def aec(seed, **settings):
     return env, finish(env, policy(PLAYER))
 
 
-@pytest.mark.parametrize("replay", ["keep_replies", "regenerate"])
+@pytest.mark.parametrize("replay", ["in_place", "keep_replies", "regenerate"])
 def test_the_three_apis_pay_v_all_with_the_credit_of_an_export(tmp_path, replay):
     sotopia_env.run(agents=PLAYER, out=tmp_path, episodes=1, **GAME)
     credit(tmp_path, replay=replay)
