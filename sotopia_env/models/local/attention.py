@@ -9,7 +9,9 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
@@ -17,6 +19,8 @@ from sotopia_env.models.local import cpu
 
 NAME = "sotopia_packed"
 _UNSERVED = ("sliding_window", "softcap", "s_aux", "position_bias", "alibi")
+_WIDE_HEAD = 64
+"""With fewer features, setting oneDNN up for a head takes longer than its products."""
 log = logging.getLogger(__name__)
 
 _FIRST, _SECOND = list(range(20, 29)), list(range(40, 45))
@@ -50,9 +54,9 @@ def forward(
     ends = itertools.accumulate(map(len, chunks))
     kept = [place for end, count in zip(ends, wanted, strict=True) for place in range(end - count, end)]
     output = model(
-        input_ids=torch.tensor([list(itertools.chain(*chunks))], device=table.device),
+        input_ids=_tensor(list(itertools.chain(*chunks)), table.device)[None],
         position_ids=step.positions[None],
-        logits_to_keep=torch.tensor(kept or [0], device=table.device),  # oneDNN refuses an empty input.
+        logits_to_keep=_tensor(kept or [0], table.device),  # oneDNN refuses an empty input.
         use_cache=False,
         packed_step=step,
     )
@@ -60,6 +64,11 @@ def forward(
         raise NotImplementedError("some layers do not use the attention function")
     logits: torch.Tensor = output.logits[0, : len(kept)]
     return logits
+
+
+def _tensor(numbers: ArrayLike, device: torch.device) -> torch.Tensor:
+    """numpy reads a list several times faster than torch does."""
+    return torch.from_numpy(np.asarray(numbers, np.int64)).to(device)
 
 
 class _Step:
@@ -70,21 +79,24 @@ class _Step:
         ends = [start + count for start, count in zip(starts, counts, strict=True)]
         offsets = [0, *itertools.accumulate(counts)]
         self.table, self.layer = table, 0
-        self.read = cpu.attend if table.dtype == torch.float32 and cpu.has_onednn(device, table.dtype) else _attend
-        self.rows = torch.tensor([row for row, count in enumerate(counts) for _ in range(count)], device=device)
-        self.positions = torch.tensor(list(itertools.chain(*map(range, starts, ends))), device=device)
-        lasts = torch.tensor(offsets[1:], device=device) - 1
+        wide = table.shape[-1] >= _WIDE_HEAD and table.dtype == torch.float32
+        self.read = cpu.attend if wide and cpu.has_onednn(device, table.dtype) else _attend
+        self.rows = _tensor(np.repeat(np.arange(len(counts)), counts), device)
+        self.positions = _tensor(np.arange(offsets[-1]) + np.repeat(np.subtract(starts, offsets[:-1]), counts), device)
+        lasts = _tensor(offsets[1:], device) - 1
 
         def mask(positions: torch.Tensor, length: int) -> torch.Tensor:
             later = torch.arange(length, device=device) > positions[:, None]
             return torch.zeros_like(later, dtype=table.dtype).masked_fill_(later, -torch.inf)
 
-        # Rows that read several tokens get a call each.
-        self.readers = []
-        for row, count in enumerate(counts):
-            if count > 1:
-                span = slice(offsets[row], offsets[row + 1])
-                self.readers.append((row, span, ends[row], mask(self.positions[span], ends[row])))
+        # Rows that read several tokens get a call each. Their masks are corners of one.
+        most, longest = max(counts), max(ends)
+        causal = mask(torch.arange(longest - most, longest, device=device), longest)
+        self.readers = [
+            (row, slice(offsets[row], offsets[row + 1]), ends[row], causal[-count:, -ends[row] :])
+            for row, count in enumerate(counts)
+            if count > 1
+        ]
         # Rows that read one token share a call. It covers any reader between them too, whose own call then prevails.
         single = [row for row, count in enumerate(counts) if count == 1]
         self.writers = None

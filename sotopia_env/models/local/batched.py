@@ -1,23 +1,27 @@
 """Continuous batching: sequences join and leave between steps, and start from the longest prefix already read."""
 
-from array import array
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from hashlib import blake2b
-from itertools import takewhile
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from sotopia_env.models.local import attention, cpu
+from sotopia_env.models.local.prefixes import PrefixCache, shared
 from sotopia_env.models.local.sequence import TokenSequence
 
 STEP_TOKENS = 512
 """Prompt tokens read in one step: enough to fill the processor, and few enough that a cancellation is noticed soon."""
-_WORTH_WAITING = 32
-"""A prompt waits a step for another's keys and values if that spares it this many tokens."""
-BLOCK = 8
-"""Tokens in a block. A kept prefix is used up to its last whole block."""
+_WORTH_SHARING = 16
+"""A prompt takes the keys and values of a running one, or waits a step for them, if that spares it this many tokens."""
+_TINY_BYTES = 8192
+"""A model is tiny if the keys and values of a token take no more than this."""
+
+
+def batch_for(model: Any, usual: int) -> int:
+    """A tiny model's pass costs little more for many replies than for few, so it decodes more at once."""
+    token_bytes = math.prod(attention.table_shape(model.config, 1, 1)) * 4
+    return 256 if token_bytes <= _TINY_BYTES else usual
 
 
 class BatchedDecoder:
@@ -27,38 +31,39 @@ class BatchedDecoder:
         self.prefixes = PrefixCache(cache_bytes)
         self._model, self._batch = model, batch
         self._table = self._new_table(0, 0)
+        self._unread = 0
+        """The tokens that running sequences have yet to read, as of the last release or admission."""
 
     def has_room(self) -> bool:
-        unread = sum(len(sequence.tokens) - sequence.read for sequence in self.running)
-        return len(self.running) < self._batch and unread < STEP_TOKENS
+        return len(self.running) < self._batch and self._unread < max(STEP_TOKENS, 8 * self._batch)
 
     def admit(self, sequence: TokenSequence, expected: int) -> bool:
         """Give `sequence` a row, unless it had better wait for a prefix that is being read."""
         wanted = sequence.tokens[: sequence.asks_at]
-        blocks = self.prefixes.find(wanted)
-        known, source = len(blocks) * BLOCK, None
-        coming = 0
-        for row, other in enumerate(self.running):
-            shared = _shared(wanted, other.tokens)
-            coming = max(coming, shared)
-            if min(shared, other.read) > known:
-                known, source = min(shared, other.read), row
-        if coming >= known + _WORTH_WAITING:
-            return False
+        known, pieces = self.prefixes.find(wanted)
+        if (enough := known + _WORTH_SHARING) <= len(wanted):
+            start, coming = wanted[:enough], 0
+            last = start[-1]  # One token rules out most rows.
+            for row, other in enumerate(self.running):
+                if len(other.tokens) >= enough and other.tokens[enough - 1] == last and other.tokens[:enough] == start:
+                    same = enough + shared(wanted[enough:], other.tokens[enough:])
+                    coming = max(coming, same)
+                    if min(same, other.read) > known:
+                        known = min(same, other.read)
+                        pieces = [self._table[row, ..., :known, :]]
+            if coming >= known + _WORTH_SHARING:
+                return False
 
         self._reserve(1 if sequence.alone else expected, sequence.limit)
-        states = self._table[len(self.running)]
-        if source is not None:
-            states[..., :known, :] = self._table[source, ..., :known, :]
-        else:
-            for index, block in enumerate(blocks):
-                states[..., index * BLOCK : (index + 1) * BLOCK, :] = block
+        if pieces:
+            torch.cat(pieces, -2, out=self._table[len(self.running), ..., :known, :])
+        self._unread += len(sequence.tokens) - known
         sequence.read = known
         self.running.append(sequence)
         return True
 
-    def step(self) -> list[tuple[TokenSequence, torch.Tensor]]:
-        """One forward pass. Gives, in order, the logits that each sequence wants of the tokens that were read."""
+    def step(self) -> tuple[list[TokenSequence], torch.Tensor]:
+        """One forward pass. Gives, in order, the logits that are wanted of the tokens read, and who wants each."""
         starts = [sequence.read for sequence in self.running]
         chunks = [sequence.tokens[sequence.read : sequence.read + STEP_TOKENS] for sequence in self.running]
         for sequence, chunk in zip(self.running, chunks, strict=True):
@@ -66,11 +71,12 @@ class BatchedDecoder:
         wanted = [max(0, sequence.read - sequence.asks_at) for sequence in self.running]
         logits = attention.forward(self._model, self._table, starts, chunks, wanted).cpu()
         askers = [sequence for sequence, count in zip(self.running, wanted, strict=True) for _ in range(count)]
-        return list(zip(askers, logits, strict=True))
+        return askers, logits
 
     def release(self, sequences: Sequence[TokenSequence], *, reusable: bool) -> None:
         # From the last row up, so that no row is moved only to be dropped.
-        for row in sorted(map(self.running.index, sequences), reverse=True):
+        leaving = set(sequences)
+        for row in reversed([row for row, sequence in enumerate(self.running) if sequence in leaving]):
             sequence, last = self.running[row], self.running[-1]
             if reusable:
                 self.prefixes.keep(sequence.tokens[: sequence.read], self._table[row])
@@ -80,10 +86,12 @@ class BatchedDecoder:
                 self._table[row, ..., : last.read, :] = self._table[len(self.running) - 1, ..., : last.read, :]
                 self.running[row] = last
             self.running.pop()
+        self._unread = sum(len(sequence.tokens) - sequence.read for sequence in self.running)
 
     def clear(self) -> None:
         """Drop whatever runs, and give back its memory."""
         self.running.clear()
+        self._unread = 0
         self._table = self._new_table(0, 0)
 
     def _reserve(self, rows: int, length: int) -> None:
@@ -102,46 +110,3 @@ class BatchedDecoder:
         if rows and self._model.device.type == "cpu":
             return cpu.lazy_zeros(shape, self._model.dtype)
         return torch.zeros(shape, dtype=self._model.dtype, device=self._model.device)
-
-
-def _shared(first: Sequence[int], second: Sequence[int]) -> int:
-    """The length of the common prefix."""
-    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
-
-
-class PrefixCache:
-    """Each block is named by a hash of all the tokens up to its end, so chats that start alike share their blocks.
-
-    Tensors have tokens on the second axis from the end.
-    """
-
-    def __init__(self, cap_bytes: int) -> None:
-        self._cap = cap_bytes
-        self._blocks: OrderedDict[bytes, torch.Tensor] = OrderedDict()
-
-    @property
-    def nbytes(self) -> int:
-        return sum(block.nbytes for block in list(self._blocks.values()))
-
-    def find(self, tokens: Sequence[int]) -> list[torch.Tensor]:
-        """The blocks of the longest kept prefix."""
-        return [self._blocks[name] for name in takewhile(self._blocks.__contains__, _names(tokens))]
-
-    def keep(self, tokens: Sequence[int], states: torch.Tensor) -> None:
-        capacity = self._cap // states[..., :BLOCK, :].nbytes
-        names = list(_names(tokens))[:capacity]
-        held = {name: self._blocks.pop(name) for name in names if name in self._blocks}
-        while len(self._blocks) + len(names) > capacity:
-            self._blocks.popitem(last=False)
-        # A block is useless without those before it, so the last must be the first to go.
-        for index, name in reversed(list(enumerate(names))):
-            block = states[..., index * BLOCK : (index + 1) * BLOCK, :]
-            self._blocks[name] = held[name] if name in held else block.clone()
-
-
-def _names(tokens: Sequence[int]) -> Iterator[bytes]:
-    running = blake2b(digest_size=16)
-    for end in range(BLOCK, len(tokens) + 1, BLOCK):
-        running.update(array("q", tokens[end - BLOCK : end]))
-        yield running.digest()

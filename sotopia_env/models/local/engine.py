@@ -14,7 +14,7 @@ from sotopia_env.models.local.batched import BatchedDecoder
 from sotopia_env.models.local.loading import Weights, load_weights
 from sotopia_env.models.local.plain import PlainDecoder
 from sotopia_env.models.local.prompt import ChatEncoder
-from sotopia_env.models.local.sequence import GivenSequence, TokenSequence
+from sotopia_env.models.local.sequence import GivenSequence, TokenSequence, extend
 from sotopia_env.models.local.vision import vision_of
 from sotopia_env.models.types import NO_SYSTEM, ContextOverflow, Reply, Request, Settings
 
@@ -103,13 +103,9 @@ class Engine:
         self._admit()
         if not decoder.running:
             return
-        for sequence, logits in decoder.step():
-            try:
-                if sequence in decoder.running:  # A given reply has many logits in a step, and may fail at any.
-                    sequence.extend(logits)
-            except ModelError as error:
-                worker.fail(sequence.reply, error)
-                decoder.release([sequence], reusable=False)
+        for sequence, error in extend(*decoder.step()).items():
+            worker.fail(sequence.reply, error)
+            decoder.release([sequence], reusable=False)
         finished = [sequence for sequence in decoder.running if sequence.finish]
         # Callers prepare their next requests while the keys and values are put away.
         for sequence in finished:
@@ -160,7 +156,7 @@ class Engine:
             cost=0.0,
             model=self.weights.version,
             prompt_ids=self.weights.encode.plain(sequence.prompt) if sequence.request.logprobs else None,
-            token_ids=tuple(tokens) if keep else None,
+            token_ids=tuple(tokens),
             logprobs=tuple(sequence.logprobs) if keep else None,
             adjustments=(NO_SYSTEM,) if merged else (),
         )

@@ -26,7 +26,7 @@ class PlainDecoder:
         self.running.append(sequence)
         return True
 
-    def step(self) -> list[tuple[TokenSequence, torch.Tensor]]:
+    def step(self) -> tuple[list[TokenSequence], torch.Tensor]:
         (sequence,) = self.running
         # As `generate` does: the prompt whole, then a token at a time, which is all that some recurrent layers take.
         start, end = (sequence.read, sequence.read + 1) if self._cache else (0, sequence.asks_at + 1)
@@ -40,7 +40,7 @@ class PlainDecoder:
         )
         self._cache = {name: output[name] for name in _CACHE_NAMES if name in output and name in self._takes}
         sequence.read = end
-        return [(sequence, output.logits[0, -1].cpu())] if end > sequence.asks_at else []
+        return [sequence] if end > sequence.asks_at else [], output.logits[0, -1:].cpu()
 
     def release(self, sequences: Sequence[TokenSequence], *, reusable: bool) -> None:
         if sequences:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +13,7 @@ from jinja2 import TemplateError
 
 from sotopia_env.core.errors import FatalModelError, ModelError
 from sotopia_env.models.reasoning import CLOSERS, open_thought
-from sotopia_env.models.types import Message, Settings, Splitting, parts_of
+from sotopia_env.models.types import Message, Settings, Splitting
 
 if TYPE_CHECKING:
     from sotopia_env.models.local.vision import Vision
@@ -37,6 +37,8 @@ _MARK = uuid.uuid4().hex
 """Put before a special token's text in a message, to find it again after the template. No model sees it."""
 _IMAGE = uuid.uuid4().hex
 """Stands for an image in a message's text, up to the template."""
+_LONGEST_PIECE = 4096
+"""In characters, of the texts whose tokens are kept."""
 
 
 class Prompt(NamedTuple):
@@ -60,7 +62,11 @@ class ChatEncoder:
         self._channel = between if between in CLOSERS else ""
         """What starts speech in a family where each message names its channel, as in gpt-oss."""
         self._special = {id_: token.content for id_, token in tokenizer.added_tokens_decoder.items() if token.special}
-        self._before_special = re.compile(f"(?={'|'.join(map(re.escape, self._special.values())) or '(?!)'})")
+        self._before_special = re.compile(f"(?={_any_of(self._special.values())})")
+        self._any_special = re.compile(_any_of(self._special.values()))
+        self._template = _renderer(tokenizer)
+        self._added, self._cuts = _cuts(tokenizer)
+        self._piece = functools.lru_cache(maxsize=4096)(self._encode)
         if self._variables:
             try:
                 self._apply(_HELLO)
@@ -78,7 +84,8 @@ class ChatEncoder:
         """`direct` closes any thought that the template opens, for a reply that must match a pattern or is given."""
         if not messages:
             raise ModelError("a request needs at least one message")
-        urls = [_url(part) for m in messages for part in parts_of(m["content"]) if part["type"] != "text"]
+        parts = (part for m in messages if not isinstance(m["content"], str) for part in m["content"])
+        urls = [_url(part) for part in parts if part["type"] != "text"]
         if urls and not self._vision:
             raise FatalModelError(
                 "this model reads text only, and the prompt has an image. Use a vision model, such as "
@@ -121,10 +128,10 @@ class ChatEncoder:
 
     def _tokenize(self, marked: str) -> list[int]:
         pieces = marked.split(_MARK)
+        if len(pieces) == 1:
+            return self._tokenize_by_piece(marked)
         text = "".join(pieces)
         encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-        if len(pieces) == 1:
-            return list(encoded["input_ids"])
         spoken = set(itertools.accumulate(map(len, pieces[:-1])))
         ids: list[int] = []
         for id_, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
@@ -134,11 +141,25 @@ class ChatEncoder:
                 ids.append(id_)
         return ids
 
+    def _tokenize_by_piece(self, text: str) -> list[int]:
+        """The same ids as for the whole, but a message that has been seen lately is not tokenized again."""
+        cuts = [found.start() for found in self._added.finditer(text) if found[0] in self._cuts]
+        ids: list[int] = []
+        for start, end in itertools.pairwise([0, *cuts, len(text)]):
+            ids += (self._piece if end - start <= _LONGEST_PIECE else self._encode)(text[start:end])
+        return ids
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
     def _render(self, messages: list[Message]) -> str:
         refusal = None
-        for chat in (messages, _alternating(messages))[0 if self.shows_system else 1 :]:
+        for arrange in (list, _alternating)[0 if self.shows_system else 1 :]:
+            chat = arrange(messages)
+            if any(self._any_special.search(m["content"]) for m in chat):
+                chat = [m | {"content": self._before_special.sub(_MARK, m["content"])} for m in chat]
             try:
-                return self._apply([m | {"content": self._before_special.sub(_MARK, m["content"])} for m in chat])
+                return self._apply(chat)
             except TemplateError as error:
                 refusal = error
         raise ModelError(f"the model's chat template refuses these messages: {refusal}")
@@ -146,12 +167,33 @@ class ChatEncoder:
     def _apply(self, messages: list[Message]) -> str:
         if self._vision:
             messages = [m | {"content": _template_parts(m["content"])} for m in messages]
-        return _chat_text(self._tokenizer, messages, add_generation_prompt=True, **self._variables)
+        return self._template(messages=messages, add_generation_prompt=True, **self._variables)
 
 
-def _chat_text(tokenizer: Any, messages: list[Message], /, **variables: object) -> str:
-    template = _CLOCK + tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
-    return str(tokenizer.apply_chat_template(messages, chat_template=template, tokenize=False, **variables))
+def _cuts(tokenizer: Any) -> tuple[re.Pattern[str], frozenset[str]]:
+    """What finds added tokens as the tokenizer does, and those before which a text can be cut without changing its ids.
+
+    A tokenizer splits its text at these first of all, and treats each part by itself.
+    """
+    added = [token for token in tokenizer.added_tokens_decoder.values() if not token.normalized]
+    if not tokenizer.is_fast or tokenizer.split_special_tokens or any(token.single_word for token in added):
+        added = []
+    cuts = (token.content for token in added if token.special and not token.lstrip and not token.content[0].isspace())
+    return re.compile(_any_of(token.content for token in added)), frozenset(cuts)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
+def _renderer(tokenizer: Any) -> Callable[..., str]:
+    """As `apply_chat_template`, which first copies the messages three times to make plain data of them. Ours are."""
+    from transformers.utils import chat_template_utils
+
+    source = _CLOCK + tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
+    template = chat_template_utils._compile_jinja_template(source)
+    given = {"tools": None, "documents": None, "add_generation_prompt": False, **tokenizer.special_tokens_map}
+    return functools.partial(template.render, **given)
 
 
 def _template_variables(settings: Settings, template: str) -> dict[str, Any]:
@@ -175,8 +217,8 @@ def around_reply(tokenizer: Any) -> tuple[str, str]:
     in_parts = [m | {"content": _template_parts(m["content"])} for m in chat]  # Some templates read nothing else.
     for probe in (chat, in_parts) if tokenizer.chat_template else ():
         with contextlib.suppress(TemplateError, TypeError):
-            prompt = _chat_text(tokenizer, probe[:1], add_generation_prompt=True)
-            before, found, after = _chat_text(tokenizer, probe).rpartition("Goodbye")
+            prompt = _renderer(tokenizer)(messages=probe[:1], add_generation_prompt=True)
+            before, found, after = _renderer(tokenizer)(messages=probe).rpartition("Goodbye")
             if found:
                 return before.removeprefix(prompt), after
     return "", ""
@@ -203,9 +245,11 @@ def _url(part: dict[str, Any]) -> str:
 
 
 def _text(content: str | list[dict[str, Any]]) -> str:
-    runs = itertools.groupby(parts_of(content), lambda part: part["type"] == "text")
-    text = "".join("\n".join(p["text"] for p in run) if is_text else _IMAGE * len([*run]) for is_text, run in runs)
-    return text.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
+    if not isinstance(content, str):
+        runs = itertools.groupby(content, lambda part: part["type"] == "text")
+        texts = ("\n".join(p["text"] for p in run) if is_text else _IMAGE * len([*run]) for is_text, run in runs)
+        content = "".join(texts)
+    return content.encode(errors="replace").decode()  # The tokenizer refuses a lone surrogate.
 
 
 def _template_parts(text: str) -> list[dict[str, str]]:

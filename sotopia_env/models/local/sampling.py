@@ -1,4 +1,7 @@
-"""Drawing one token."""
+"""Drawing tokens."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
 
 import numpy as np
 import torch
@@ -17,9 +20,9 @@ def log_probabilities(
     """
     logits = logits.float()
     if allowed is not None:
-        logits = logits.masked_fill(~allowed, -torch.inf)
+        logits = logits.where(allowed, -torch.inf)
     if temperature > 0:
-        logits = logits / temperature
+        logits = logits if temperature == 1 else logits / temperature
         if top_k and top_k < logits.shape[-1]:
             logits = logits.masked_fill(logits < logits.detach().topk(top_k).values[..., -1:], -torch.inf)
         if top_p is not None and top_p < 1:
@@ -39,9 +42,19 @@ def _nucleus_floor(logits: torch.Tensor, top_p: float) -> torch.Tensor:
     return best.gather(-1, (mass < top_p).sum(-1, keepdim=True).clamp(max=count - 1))
 
 
-def draw(logprobs: torch.Tensor, seed: int, step: int) -> int:
-    """Gumbel-max. The noise depends on the seed and the step alone, so equal seeds give coupled draws."""
-    uniform = np.random.default_rng([seed % 2**64, step]).random(len(logprobs), dtype=np.float32)
+def draw(logprobs: torch.Tensor, places: Sequence[tuple[int, int]]) -> list[int]:
+    """A token for each row, by Gumbel-max.
+
+    A row's noise depends on its place alone, a seed and a step, so equal seeds give coupled draws.
+    """
+    noise, bits = np.empty(logprobs.shape, np.float32), np.random.PCG64(0)
+    generator, state = np.random.Generator(bits), bits.state
+    for row, (seed, step) in zip(noise, places, strict=True):
+        # Seeding a new generator would take longer than a small model takes for a token.
+        state["state"]["state"] = int.from_bytes(blake2b(b"%d %d" % (seed, step), digest_size=16).digest())
+        bits.state = state
+        generator.random(dtype=np.float32, out=row)
     # An exact 0 would rule its token out, even the only one allowed.
-    gumbel = -np.log(-np.log(np.maximum(uniform, np.float32(2**-25))))
-    return int(np.argmax(logprobs.numpy() + gumbel))
+    noise = np.log(-np.log(np.maximum(noise, np.float32(2**-25), out=noise), out=noise), out=noise)
+    tokens: list[int] = np.subtract(logprobs.numpy(), noise, out=noise).argmax(-1).tolist()
+    return tokens

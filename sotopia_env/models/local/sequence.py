@@ -1,16 +1,22 @@
 """A reply while it is being written, or a given one while it is being scored."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from sotopia_env.core.errors import ModelError
-from sotopia_env.models.local.patterns import Cursor
+from sotopia_env.models.local.patterns import Cursor, Mask, unpack
 from sotopia_env.models.local.prompt import Prompt
 from sotopia_env.models.local.sampling import draw, log_probabilities
 from sotopia_env.models.types import Reply, Request
+
+_LOGITS_AT_ONCE = 1 << 18
+"""As many as stay in the processor's cache."""
 
 
 class TokenSequence:
@@ -35,9 +41,11 @@ class TokenSequence:
         """How many of `tokens` the model holds keys and values for."""
         self.alone = False
         """It was in a batch that failed, and runs by itself from now on."""
-        self._ends, self._cursor, self._top_k, self._stop = ends, cursor, top_k, stop
+        self.shaping = request.temperature, request.top_p, top_k
+        self.mask: Mask | None = None
+        """What the pattern allows next."""
+        self._ends, self._cursor, self._stop = ends, cursor, stop
         self._opener, self._decode = prompt.opener, prompt.decode
-        self._allowed: torch.Tensor | None = None
         self._take_forced()
 
     @property
@@ -59,25 +67,18 @@ class TokenSequence:
         ids = self.reply_ids
         return self._decode(ids[:-1] if ids[-1] in self._ends else ids)
 
-    def extend(self, logits: torch.Tensor) -> None:
-        """Sample the next token, and add any that the pattern then forces."""
-        request = self.request
-        logprobs = log_probabilities(logits, request.temperature, request.top_p, self._allowed, self._top_k)
-        if request.temperature > 0:
-            token = draw(logprobs, request.seed, len(self.logprobs))
-        else:
-            token = int(logprobs.numpy().argmax())
-        self._append(token, _finite(logprobs[token]))
+    def take(self, token: int, logprobs: NDArray[np.float32]) -> None:
+        """Add the token that was drawn, and any that the pattern then forces."""
+        self._append(token, _finite(logprobs.item(token)))
         self._take_forced()
 
     def _take_forced(self) -> None:
         # A token that is the only one allowed has probability 1, so the model need not be asked.
         while self._cursor and not self.finish:
-            self._allowed = self._cursor.allowed()
-            choices = self._allowed.numpy().nonzero()[0]
-            if len(choices) != 1:
+            self.mask = self._cursor.after(self.reply_ids)
+            if self.mask.forced is None:
                 return
-            self._append(int(choices[0]), 0.0)
+            self._append(self.mask.forced, 0.0)
 
     def _append(self, token: int, logprob: float) -> None:
         self.tokens.append(token)
@@ -86,8 +87,6 @@ class TokenSequence:
             self.finish = "stop"
         elif len(self.tokens) >= self.limit:
             self.finish = "length"
-        elif self._cursor:
-            self._cursor.advance(token)
 
 
 class GivenSequence(TokenSequence):
@@ -95,21 +94,45 @@ class GivenSequence(TokenSequence):
 
     def __init__(self, request: Request, prompt: Prompt, given: Sequence[int], reply: Future[Reply]) -> None:
         super().__init__(request, prompt, len(given), (), None, reply)
-        self._given = list(given)
+        self._given, self.shaping = list(given), (0.0, None, None)
         self.tokens += self._given[:-1]  # Nothing follows the last, so it need not be read.
 
     @property
     def reply_ids(self) -> list[int]:
         return self._given
 
-    def extend(self, logits: torch.Tensor) -> None:
-        """Score the next token."""
-        self.logprobs.append(_finite(log_probabilities(logits, 1.0)[self._given[len(self.logprobs)]]))
+    def take(self, token: int, logprobs: NDArray[np.float32]) -> None:
+        """Score the next token, whichever was drawn."""
+        self.logprobs.append(_finite(logprobs.item(self._given[len(self.logprobs)])))
         if len(self.logprobs) == len(self._given):
             self.finish = "length"
 
 
-def _finite(logprob: torch.Tensor) -> float:
+def extend(sequences: Sequence[TokenSequence], logits: torch.Tensor) -> dict[TokenSequence, ModelError]:
+    """Give each sequence a token from its row of `logits`. Gives those that failed."""
+    alike = defaultdict(list)
+    for row, sequence in enumerate(sequences):
+        alike[sequence.shaping].append(row)
+    size, failed = logits.shape[-1], {}
+    most = max(1, _LOGITS_AT_ONCE // size)
+    for (temperature, top_p, top_k), rows in alike.items():
+        for start in range(0, len(rows), most):
+            part = [sequences[row] for row in rows[start : start + most]]
+            masks = [sequence.mask for sequence in part]
+            allowed = unpack(masks, size) if any(masks) else None
+            logprobs = log_probabilities(logits[rows[start : start + most]], temperature, top_p, allowed, top_k)
+            places = [(sequence.request.seed, len(sequence.logprobs)) for sequence in part]
+            tokens = draw(logprobs, places) if temperature > 0 else logprobs.numpy().argmax(-1).tolist()
+            for sequence, token, own in zip(part, tokens, logprobs.numpy(), strict=True):
+                try:
+                    if sequence not in failed:  # A given reply has many rows, and may fail at any.
+                        sequence.take(token, own)
+                except ModelError as error:
+                    failed[sequence] = error
+    return failed
+
+
+def _finite(logprob: float) -> float:
     if not math.isfinite(logprob):
         raise ModelError("the model's logits are not finite. Try dtype=float32, or check the checkpoint.")
-    return float(logprob)
+    return logprob

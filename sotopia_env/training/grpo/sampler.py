@@ -18,12 +18,12 @@ from sotopia_env.core.errors import FatalModelError, InputError
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.local import attention, cpu
 from sotopia_env.models.local.attention import switch_to_packed
-from sotopia_env.models.local.batched import BatchedDecoder
+from sotopia_env.models.local.batched import BatchedDecoder, batch_for
 from sotopia_env.models.local.loading import end_tokens
 from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.plain import PlainDecoder
 from sotopia_env.models.local.prompt import ChatEncoder
-from sotopia_env.models.local.sequence import TokenSequence
+from sotopia_env.models.local.sequence import TokenSequence, extend
 from sotopia_env.models.local.vision import vision_of
 from sotopia_env.models.reasoning import without_reasoning
 from sotopia_env.models.session import MOST_BLANKS
@@ -68,7 +68,7 @@ class Sampler:
         ):
             if self.shares_prefixes:
                 attention.use(self.model, attention.NAME)
-                self._decoder = BatchedDecoder(self.model, BATCH, CACHE_BYTES)
+                self._decoder = BatchedDecoder(self.model, batch_for(self.model, BATCH), CACHE_BYTES)
             try:
                 yield
             finally:
@@ -139,18 +139,21 @@ class Sampler:
     def _write(self, sequences: Sequence[TokenSequence]) -> list[Utterance]:
         self.replies += len(sequences)
         with torch.no_grad():
-            self._decode(deque(sequence for sequence in sequences if not sequence.finish))
+            # Attention runs to the end of a batch's longest chat, so those of a length go together.
+            unfinished = (sequence for sequence in sequences if not sequence.finish)
+            self._decode(deque(sorted(unfinished, key=lambda sequence: -len(sequence.prompt))))
         return list(map(self._utterance, sequences))
 
     def _decode(self, waiting: deque[TokenSequence]) -> None:
         decoder, expected = self._decoder, len(waiting)
         while waiting or decoder.running:
-            for _ in range(len(waiting)):
-                sequence = waiting.popleft()
-                if not (decoder.has_room() and decoder.admit(sequence, expected)):
-                    waiting.append(sequence)
-            for sequence, logits in decoder.step():
-                sequence.extend(logits)
+            passed_over = []
+            while waiting and decoder.has_room():
+                if not decoder.admit(sequence := waiting.popleft(), expected):
+                    passed_over.append(sequence)
+            waiting.extendleft(reversed(passed_over))
+            for error in extend(*decoder.step()).values():
+                raise error
             decoder.release([sequence for sequence in decoder.running if sequence.finish], reusable=True)
 
     def _utterance(self, sequence: TokenSequence) -> Utterance:

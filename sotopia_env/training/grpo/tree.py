@@ -108,10 +108,5 @@ def _score(model: Any, sampler: Sampler, tree: _Tree) -> torch.Tensor:
 def _allowed(sampler: Sampler, tree: _Tree, logits: torch.Tensor) -> torch.Tensor | None:
     if not any(each.pattern for each in tree.utterances):
         return None
-    masks = [
-        sampler.patterns.masks(each.pattern, each.token_ids)
-        if each.pattern
-        else torch.ones(len(each.token_ids), logits.shape[-1], dtype=torch.bool)
-        for each in tree.utterances
-    ]
+    masks = [sampler.patterns.masks(each.pattern, each.token_ids) for each in tree.utterances]
     return torch.cat(masks).to(logits.device)

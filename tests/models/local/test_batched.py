@@ -4,7 +4,6 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sotopia_env.models.local import attention
 from sotopia_env.models.local.backend import LocalBackend
-from sotopia_env.models.local.batched import BLOCK, PrefixCache
 from sotopia_env.models.types import Settings
 from tests.models.local.asking import ask, counting, generated, request
 from tests.tiny_model import SMOLLM, make_tiny_model
@@ -81,7 +80,7 @@ def test_a_history_that_arrives_many_times_is_read_once(tiny, passes, cache_mb):
     backend = loaded(tiny, cache_mb=cache_mb)
     passes.clear()
     replies = ask(backend, *(request(counting(500, 600), seed, 1.0, max_tokens=40) for seed in range(8)))
-    assert sum(map(sum, passes)) <= replies[0].prompt_tokens + 8 * (40 + BLOCK)
+    assert sum(map(sum, passes)) <= replies[0].prompt_tokens + 8 * 40
     assert max(map(len, passes)) == 8
     assert len({reply.token_ids for reply in replies}) == 8
 
@@ -91,7 +90,7 @@ def test_a_later_turn_reads_only_what_is_new(tiny, passes):
     (before,) = ask(backend, first := request(counting(700, 800)))
     passes.clear()
     (after,) = ask(backend, follow_up(first, before))
-    assert passes[0][0] < after.prompt_tokens - before.prompt_tokens + BLOCK
+    assert passes[0][0] <= after.prompt_tokens - before.prompt_tokens
 
 
 def test_requests_join_as_others_leave(tiny, passes):
@@ -126,34 +125,3 @@ def test_numbers_that_are_not_finite_fail_one_request_and_are_not_kept(tmp_path,
     (bad,) = ask(backend, request(counting(0, 20) + " poison"), return_exceptions=True)
     assert "not finite" in str(bad)
     assert [reply.token_ids for reply in ask(backend, *good)] == [reply.token_ids for reply in expected]
-
-
-def keep(cache, tokens):
-    cache.keep(tokens, torch.tensor(tokens, dtype=torch.uint8)[:, None])
-
-
-def found(cache, tokens):
-    return [token for block in cache.find(tokens) for token in block.flatten().tolist()]
-
-
-def test_common_prefixes_are_kept_once():
-    cache, head = PrefixCache(1000), [1] * BLOCK
-    keep(cache, head + [2] * BLOCK + [9])
-    keep(cache, head + [3] * BLOCK)
-    assert cache.nbytes == 3 * BLOCK
-    assert found(cache, head + [2] * BLOCK + [9]) == head + [2] * BLOCK
-    assert found(cache, head + [4] * BLOCK) == head
-    assert found(cache, [2] * BLOCK) == [], "the same tokens after another start are another block"
-
-
-def test_the_end_of_the_oldest_chat_goes_first():
-    cache, old, new = PrefixCache(4 * BLOCK), [1] * 3 * BLOCK, [2] * 2 * BLOCK
-    keep(cache, old)
-    keep(cache, new)
-    assert (found(cache, old), found(cache, new)) == (old[: 2 * BLOCK], new)
-
-
-def test_a_chat_larger_than_the_cap_keeps_its_start():
-    cache, tokens = PrefixCache(2 * BLOCK), list(range(5 * BLOCK))
-    keep(cache, tokens)
-    assert found(cache, tokens) == tokens[: 2 * BLOCK]

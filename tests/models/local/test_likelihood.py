@@ -7,7 +7,6 @@ from transformers import AutoModelForCausalLM
 from sotopia_env.core.errors import FatalModelError, ModelError
 from sotopia_env.models.local import batched
 from sotopia_env.models.local.backend import LocalBackend
-from sotopia_env.models.local.batched import BLOCK
 from sotopia_env.models.model import load_model
 from sotopia_env.models.session import Session
 from sotopia_env.models.types import ContextOverflow, Settings
@@ -44,7 +43,7 @@ def test_texts_after_one_prompt_read_it_once(tiny, passes):
     passes.clear()
     replies = ask(backend, *(request(counting(300, 400), given=text) for text in TEXTS))
     assert len(passes) == 2
-    assert sum(map(sum, passes)) <= replies[0].prompt_tokens + sum(r.completion_tokens + BLOCK for r in replies)
+    assert sum(map(sum, passes)) <= replies[0].prompt_tokens + sum(r.completion_tokens for r in replies)
 
 
 def test_it_is_kept_and_reused_and_ignores_sampling_settings(tiny, passes):

@@ -21,7 +21,8 @@ MOVES = r"(\[offer (1[0-9]|2[0-5])\]|\[accept\]|\[say\])( [^\[\]\n]{0,20})?"
 
 def test_draws_follow_the_distribution():
     chances = torch.tensor([0.6, 0.3, 0.1, 0.0])
-    counts = np.bincount([draw(chances.log(), seed, step) for seed in range(-40, 40) for step in range(50)], None, 4)
+    places = [(seed, step) for seed in range(-40, 40) for step in range(50)]
+    counts = np.bincount(draw(chances.log().expand(4000, -1), places), None, 4)
     assert counts / 4000 == pytest.approx(chances.numpy(), abs=0.025)
     assert counts[3] == 0
 
@@ -29,8 +30,10 @@ def test_draws_follow_the_distribution():
 def test_equal_seeds_couple_the_draws_of_close_distributions():
     logits = torch.randn(2, 500, generator=torch.Generator().manual_seed(0))
     first, second = logits[0].log_softmax(-1), (logits[0] + 0.1 * logits[1]).log_softmax(-1)
-    assert sum(draw(first, seed, 3) == draw(second, seed, 3) for seed in range(200)) > 160
-    assert sum(draw(first, seed, 3) == draw(second, seed + 1, 3) for seed in range(200)) < 10
+    drawn = np.array(draw(first.expand(201, -1), [(seed, 3) for seed in range(201)]))
+    other = [draw(second[None], [(seed, 3)])[0] for seed in range(200)]
+    assert sum(drawn[:-1] == other) > 160
+    assert sum(drawn[1:] == other) < 10
 
 
 @pytest.mark.parametrize(("top_p", "kept"), [(0.0, 1), (0.55, 1), (0.65, 2), (0.95, 3), (1.0, 3)])
