@@ -92,11 +92,11 @@ class _Step:
         # Rows that read several tokens get a call each. Their masks are corners of one.
         most, longest = max(counts), max(ends)
         causal = mask(torch.arange(longest - most, longest, device=device), longest)
-        self.readers = [
-            (row, slice(offsets[row], offsets[row + 1]), ends[row], causal[-count:, -ends[row] :])
-            for row, count in enumerate(counts)
-            if count > 1
-        ]
+        self.counts, self.readers = list(counts), []
+        for row, (count, end) in enumerate(zip(counts, ends, strict=True)):
+            if count > 1:
+                states = table[row : row + 1, ..., :end, :].flatten(1, 2).unbind(1)  # A key and a value a layer
+                self.readers.append((row, states, causal[-count:, -end:]))
         # Rows that read one token share a call. It covers any reader between them too, whose own call then prevails.
         single = [row for row, count in enumerate(counts) if count == 1]
         self.writers = None
@@ -107,7 +107,6 @@ class _Step:
     def attend(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float) -> torch.Tensor:
         """Takes (token, head, feature) and gives the same."""
         keys, values = self.table[:, self.layer].unbind(1)
-        self.layer += 1
         keys[self.rows, :, self.positions] = key
         values[self.rows, :, self.positions] = value
         output = query.new_empty(query.shape)
@@ -118,8 +117,12 @@ class _Step:
             output[tokens] = scaled_dot_product_attention(
                 grouped, keys[rows, :, :length], values[rows, :, :length], mask, scale=scale
             ).flatten(1, 2)
-        for row, span, length, mask in self.readers:
-            output[span] = self.read(query[span], keys[row, :, :length], values[row, :, :length], mask, scale)
+        if self.readers:
+            queries, outputs = (each.transpose(0, 1)[None].split(self.counts, 2) for each in (query, output))
+            at = 2 * self.layer
+            for row, states, mask in self.readers:
+                outputs[row].copy_(self.read(queries[row], states[at], states[at + 1], mask, scale))
+        self.layer += 1
         return output
 
 
@@ -127,9 +130,7 @@ def _attend(
     query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor, scale: float
 ) -> torch.Tensor:
     """As `cpu.attend`, on any device."""
-    by_head = query.transpose(0, 1)[None]
-    output = scaled_dot_product_attention(by_head, keys[None], values[None], mask, scale=scale, enable_gqa=True)
-    return output[0].transpose(0, 1)
+    return scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=True)
 
 
 def _attention(

@@ -8,6 +8,8 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 _TYPICAL_ROWS = 64
+_SMALL_LAYER = 100_000
+"""With fewer weights in float32, setting oneDNN up for each new number of rows takes longer than it saves."""
 
 
 def has_onednn(device: torch.device, dtype: torch.dtype) -> bool:
@@ -27,11 +29,12 @@ class PackedLinear(torch.nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
-        self.bias = bias
+        small = weight.dtype == torch.float32 and weight.numel() < _SMALL_LAYER
+        self.weight = weight if small else torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
+        self.bias, self._multiply = bias, torch.nn.functional.linear if small else linear
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return linear(inputs, self.weight, self.bias)
+        return self._multiply(inputs, self.weight, self.bias)
 
 
 class Int8Linear(torch.nn.Module):
@@ -67,13 +70,13 @@ def replace_linears(model: torch.nn.Module, kind: type[PackedLinear | Int8Linear
 def attend(
     query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor, scale: float
 ) -> torch.Tensor:
-    """Attention for one sequence. `query` is (token, head, feature); keys and values are (head, token, feature)."""
-    groups = (query * scale).chunk(len(keys), dim=1)
+    """Attention for one sequence. The result and all but the mask are (1, head, token, feature)."""
+    groups = (query[0].transpose(0, 1) * scale).chunk(keys.shape[1], dim=1)
     heads = [
         linear(linear(group, key).add_(mask[:, None]).softmax(-1), value.T)
-        for group, key, value in zip(groups, keys, values, strict=True)
+        for group, key, value in zip(groups, keys[0], values[0], strict=True)
     ]
-    return torch.cat(heads, dim=1)
+    return torch.cat(heads, dim=1).transpose(0, 1)[None]
 
 
 def lazy_zeros(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:

@@ -193,7 +193,8 @@ def _renderer(tokenizer: Any) -> Callable[..., str]:
     source = _CLOCK + tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
     template = chat_template_utils._compile_jinja_template(source)
     given = {"tools": None, "documents": None, "add_generation_prompt": False, **tokenizer.special_tokens_map}
-    return functools.partial(template.render, **given)
+    given = {**template.globals, **given}  # `render` would merge them for each chat.
+    return lambda **variables: "".join(template.root_render_func(template.new_context(given | variables, shared=True)))
 
 
 def _template_variables(settings: Settings, template: str) -> dict[str, Any]:

@@ -77,8 +77,12 @@ class Sampler:
     def __call__(self, asks: Sequence[tuple[Observation, int]], prefills: Sequence[str] = ()) -> list[Utterance]:
         """A reply to each observation, drawn with its seed. Each thought must begin with its `prefills` text."""
         begun = [self._begin(*ask, prefills[at] if prefills else "") for at, ask in enumerate(asks)]
-        replies = self._write([sequence for sequence, _ in begun])
-        heard = [without_reasoning(Reply(sequence.text, str(sequence.finish))) for sequence, _ in begun]
+        sequences = [sequence for sequence, _ in begun]
+        replies = self._write(sequences)
+        heard = [
+            without_reasoning(Reply(reply.text, str(each.finish)))
+            for reply, each in zip(replies, sequences, strict=True)
+        ]
         self._check_speaks(heard)
         return [
             replace(reply, observation=seen, action=self._action(said, seen), dropped_turns=dropped)

@@ -1,5 +1,4 @@
 import pytest
-import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sotopia_env.models.local import attention

@@ -1,4 +1,3 @@
-import os
 import random
 
 import pytest
@@ -43,7 +42,7 @@ def test_random_chats(cap):
     cache, rng, chats = PrefixCache(cap), random.Random(cap), [[]]
     for _ in range(200):
         chat = rng.choice(chats)[: rng.randrange(20)] + rng.choices([1, 2, 3], k=rng.randrange(1, 8))
-        longest = max(len(os.path.commonprefix([chat, each])) for each in chats)
+        longest = max(at for at in range(len(chat) + 1) if any(each[:at] == chat[:at] for each in chats))
         assert found(cache, chat) == longest if cap == 10_000 else found(cache, chat) <= longest
         keep(cache, chat)
         chats.append(chat)
