@@ -63,6 +63,7 @@ for _command in (
     exploit.exploit,
     report.report,
     credit.credit,
+    credit.value,
     credit.labels,
     scaffold.scaffold,
     questions.evaluate,

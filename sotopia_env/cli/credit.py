@@ -1,4 +1,4 @@
-"""`sotopia-env credit` and `labels`."""
+"""`sotopia-env credit`, `value` and `labels`."""
 
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -31,6 +31,27 @@ def credit(call: Call, folder: str, dry_run: bool, show: int | None, judge: "Jud
     for episode in islice((each for each in read_episodes(folder) if each.credit), 0 if as_json or dry_run else show):
         get_console().print(credited(episode))
     options.finish(summary, forecast if dry_run else credit_summary, as_json, retry=not dry_run)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--out", metavar="FILE", help="Save a fit on all the run's episodes, for `credit --value`.")
+@click.option("--value", "file", metavar="FILE", help="Measure this value function, in place of a fit on the run.")
+@click.option("--weights", metavar="LIST", help="The utility, as it was given to `credit`.")
+@options.as_json
+@options.game
+def value(folder: str, out: str | None, file: str | None, weights: str | None, as_json: bool) -> None:
+    """Fit a value function on a run, and show its error against the run's rollouts."""
+    from sotopia_env.savoir import ValueFunction, value_error
+    from sotopia_env.savoir.tables import value_errors
+
+    if out and file:
+        raise click.UsageError("--value measures a saved fit, and --out saves a new one. Give one of them.")
+    summary = value_error(folder, file, weights)
+    if out:
+        (fitted := ValueFunction(weights).update(folder)).save(out)
+        click.echo(f"Saved a fit on {fitted.episodes:,} episodes to {out}.", err=True)
+    options.finish(summary, value_errors, as_json, retry=False)
 
 
 @click.command()

@@ -3,6 +3,7 @@
 from sotopia_env.savoir.agreement import compare_labels
 from sotopia_env.savoir.estimator.methods import shapley
 from sotopia_env.savoir.estimator.types import Estimate, TooFewRollouts
+from sotopia_env.savoir.held_out import value_error
 from sotopia_env.savoir.live import credit_episodes, dense_rewards
 from sotopia_env.savoir.task import credit
 from sotopia_env.savoir.value.function import ValueFunction
@@ -18,4 +19,5 @@ __all__ = [
     "credit_episodes",
     "dense_rewards",
     "shapley",
+    "value_error",
 ]

@@ -1,10 +1,12 @@
-"""What `credit` and `labels` print."""
+"""What `credit`, `value` and `labels` print."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from sotopia_env.runs.tables import error_lines, usage
 from sotopia_env.savoir.forecast import Forecast
+from sotopia_env.savoir.held_out import ValueErrors
+from sotopia_env.savoir.methods import VALUE
 from sotopia_env.savoir.task import CreditSummary
 from sotopia_env.tables.types import Block, Column, Table
 
@@ -38,6 +40,8 @@ def credit_summary(summary: CreditSummary) -> list[Block]:
     lines = ["Credited {utterances:,} turns in {credited:,} of {episodes:,} complete episodes.".format(**summary)]
     lines += _left_out(summary)
     lines += [text.format(**summary) for key, text in _REMARKS.items() if summary.get(key)]
+    if summary["settings"]["method"]["name"] == VALUE:
+        lines.append("This credit is a model's guess, with no intervals. `sotopia-env value DIR` shows its error.")
     if summary["usage"]["calls"]:
         lines.append(f"Usage of all credit in this run: {usage(summary['usage'])}")
     return [*lines, *error_lines(summary)]
@@ -74,6 +78,19 @@ def label_agreement(summary: Mapping[str, Any]) -> list[Block]:
     title = "Utterances: " + ", ".join(f"{summary[name]:,} {name.replace('_', ' ')}" for name in names)
     columns = dict.fromkeys(sides.values(), Column(digits=2))
     return [Table(title=title, note="95% intervals, clustered by episode.", rows=rows, columns=columns)]
+
+
+def value_errors(summary: ValueErrors) -> list[Block]:
+    seen = ["Left out: {seen:,} episodes whose scenario the value function has seen.".format(**summary)]
+    if not summary["turns"]:
+        fix = "Run `credit DIR --episodes 20` with the default method, and then this again."
+        return [*seen[: summary["seen"]], f"The error is unknown: no held-out episode has credit from rollouts. {fix}"]
+    guesses = {"learned value": summary["value"], "score shared evenly": summary["even"], "no credit": summary["zero"]}
+    rows: dict[str, Any] = {**guesses, "the rollouts' own noise": {"error": summary["noise"]}}
+    title = "Against the rollouts' credit of {turns:,} turns in {episodes:,} held-out episodes".format(**summary)
+    note = "Root mean square error of a turn's credit. 95% intervals, clustered by scenario."
+    columns = dict.fromkeys(("error", "correlation"), Column(digits=2))
+    return [Table(title=title, note=note, rows=rows, columns=columns), *seen[: summary["seen"]]]
 
 
 def _left_out(summary: Mapping[str, Any]) -> list[str]:

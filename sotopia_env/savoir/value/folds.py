@@ -36,9 +36,6 @@ class Folds:
         """The fit on all the folds but this episode's."""
         return self._fits[self._folds[cluster_of(episode.scenario)]]
 
-    def whole(self) -> ValueFunction:
-        return ValueFunction.pooled(self._parts)
-
     def coalitions(self, episode: Episode, agent: str, weights: Weights | None = None) -> Coalitions:
         try:
             return self.held_out(episode).coalitions(episode, agent, weights)

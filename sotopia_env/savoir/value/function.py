@@ -2,20 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from zipfile import BadZipFile
 
 import numpy as np
 
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, check_format
+from sotopia_env.core.scenario import SEATS
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.paths import Folder, expanded
-from sotopia_env.runs.records import read_episodes
+from sotopia_env.runs.log import RunLog
+from sotopia_env.runs.records import cluster_of, require_episodes, stored_episodes
 from sotopia_env.savoir.estimator.types import Floats
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights, scores_of, utility
 from sotopia_env.savoir.value.coalitions import Coalitions
-from sotopia_env.savoir.value.positions import Positions, Rows
+from sotopia_env.savoir.value.positions import Positions, Rows, role_of
 
 FORMAT = 1
 RIDGE, TRACE_DECAY = 15.0, 0.7
@@ -70,6 +72,8 @@ class ValueFunction:
         self.weights, self.half_life = read_weights(weights), half_life
         self.episodes = 0
         """How many it has learned from."""
+        self.scenarios: set[str] = set()
+        """Names their scenarios, so that its error is measured on others."""
         self._fits: dict[str, _Fit] = {}
 
     def update(self, episodes: Iterable[Episode] | Folder) -> "ValueFunction":
@@ -79,10 +83,7 @@ class ValueFunction:
             episodes: Episodes, or a run's folder.
         """
         new = ValueFunction(self.weights)  # apart, so that an error leaves this one as it was
-        given = read_episodes(episodes) if isinstance(episodes, str | os.PathLike) else episodes
-        for episode in given if isinstance(given, Iterable) else [None]:
-            if not isinstance(episode, Episode):
-                raise InputError(f"update takes a list of Episode objects or a run's folder, not {episodes!r:.100}.")
+        for episode in episodes_in(episodes):
             new._learn(episode)
         if self.half_life:
             for fit in self._fits.values():
@@ -103,11 +104,17 @@ class ValueFunction:
         own = self._weights_of(episode)
         if weights is not None and dict(weights) != dict(own):
             raise InputError(f"the value function learned {own}, and the credit is for {weights}. Give both the same.")
-        positions = Positions(episode, agent, own)
-        fit = self._fits.get(positions.role, None if positions.size else _Fit())
+        positions, role = Positions(episode, agent, own), role_of(episode.scenario, SEATS[agent])
+        fit = self._fits.get(role, None if positions.size else _Fit())
         if fit is None:
-            raise Unfitted(f"the value function has seen no scored episode of {positions.role!r}. Update it first.")
+            raise Unfitted(f"the value function has seen no scored episode of {role}. Update it first.")
         return Coalitions(positions, fit.predict)
+
+    def score(self, episode: Episode, agent: str) -> float | None:
+        """The agent's utility in this episode, or None if it has none."""
+        if episode.status != COMPLETE or not any(episode.scores.values()):
+            return None
+        return utility(scores_of(episode)[agent], self._weights_of(episode))
 
     def identity(self) -> dict[str, object]:
         """Equal for equal fits."""
@@ -118,6 +125,7 @@ class ValueFunction:
         """Write it as a NumPy archive, which holds no code. An earlier file is replaced only once this one is whole."""
         settings = {"weights": self.weights, "half_life": self.half_life, "episodes": self.episodes}
         header = {"format": FORMAT, **settings, "roles": {role: [*fit.columns] for role, fit in self._fits.items()}}
+        header["scenarios"] = sorted(self.scenarios)
         arrays = [np.column_stack([fit.left, fit.right]) for fit in self._fits.values()]
         path = expanded(file)
         partial = path.with_name(f".{path.name}.{os.getpid()}")
@@ -137,7 +145,7 @@ class ValueFunction:
                 header = json.loads(str(archive["header"]))
                 check_format(file, header["format"], FORMAT)
                 loaded = cls(header["weights"], header["half_life"])
-                loaded.episodes = int(header["episodes"])
+                loaded.episodes, loaded.scenarios = int(header["episodes"]), set(header["scenarios"])
                 for index, (role, names) in enumerate(header["roles"].items()):
                     both = np.asarray_chkfinite(archive[f"arr_{index}"], float).reshape(len(names), len(names) + 1)
                     loaded._fits.setdefault(role, _Fit()).add(names, both[:, :-1], both[:, -1])
@@ -150,23 +158,36 @@ class ValueFunction:
         return loaded
 
     def _learn(self, episode: Episode) -> None:
-        if episode.status != COMPLETE or not any(episode.scores.values()):
-            return
-        weights = self._weights_of(episode)
-        for agent, scores in scores_of(episode).items():
-            score, positions = utility(scores, weights), Positions(episode, agent, weights)
-            if score is not None and positions.size:
-                self._fits.setdefault(positions.role, _Fit()).learn(positions.recorded(), score)
-        self.episodes += 1
+        scores = {agent: score for agent in episode.rewards if (score := self.score(episode, agent)) is not None}
+        for agent, score in scores.items():
+            if (positions := Positions(episode, agent, self._weights_of(episode))).size:
+                role = role_of(episode.scenario, SEATS[agent])
+                self._fits.setdefault(role, _Fit()).learn(positions.recorded(), score)
+        if scores:
+            self.episodes += 1
+            self.scenarios.add(cluster_of(episode.scenario))
 
     def _add(self, other: "ValueFunction") -> None:
         for role, fit in other._fits.items():
             self._fits.setdefault(role, _Fit()).add(fit.columns, fit.left, fit.right)
         self.episodes += other.episodes
+        self.scenarios |= other.scenarios
 
     def _weights_of(self, episode: Episode) -> Weights:
         recorded = {name: None for scores in episode.scores.values() for name in scores if name != "points"}
         return choose_weights(self.weights, episode.scenario.game is not None, None, recorded)
+
+
+def episodes_in(source: Iterable[Episode] | Folder) -> Iterator[Episode]:
+    if isinstance(source, str | os.PathLike):
+        with RunLog(source) as log:
+            require_episodes(log)
+            yield from stored_episodes(log, replay=True)
+        return
+    for episode in source if isinstance(source, Iterable) else [None]:
+        if not isinstance(episode, Episode):
+            raise InputError(f"episodes are {source!r:.100}. Give a list of Episode objects, or a run's folder.")
+        yield episode
 
 
 def as_value_function(given: ValueFunction | Folder | None) -> ValueFunction | None:

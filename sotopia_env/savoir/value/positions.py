@@ -18,7 +18,7 @@ from sotopia_env.core import rules
 from sotopia_env.core.action import LEAVE, SPEAK, Action
 from sotopia_env.core.episode import Episode, Step
 from sotopia_env.core.errors import IllegalMove
-from sotopia_env.core.scenario import SEATS
+from sotopia_env.core.scenario import SEATS, Scenario
 from sotopia_env.core.state import State, Turn
 from sotopia_env.savoir.coalitions import turn_limit
 from sotopia_env.savoir.estimator.types import Floats
@@ -48,6 +48,13 @@ class Rows(NamedTuple):
     names: list[str]
 
 
+def role_of(scenario: Scenario, seat: int) -> str:
+    """Agents with the same role share their weights. A game that names no roles has one for each set of moves."""
+    if (game := scenario.game) is None:
+        return "an open scenario"
+    return f"{game.name}, as {game.view(game.start(), seat).get('role') or '/'.join(game.moves(seat))}"
+
+
 class Positions:
     def __init__(self, episode: Episode, agent: str, weights: Weights) -> None:
         self.seat, self._weights = SEATS[agent], weights
@@ -55,11 +62,6 @@ class Positions:
         self._start = self._steps[0].before if self._steps else episode.start()
         self._game = game = episode.scenario.game
         self._by_rules = game is not None and weights.keys() <= {REWARD, "points"}
-        self.role = "open scenario"
-        """Agents with the same role share their weights."""
-        if game:
-            role = game.view(self._start.board, self.seat).get("role")
-            self.role = f"{game.name}: {role or ', '.join(game.moves(self.seat))}"
         self._own = [index for index, step in enumerate(self._steps) if self.seat in step.actions]
         own = [self._steps[index].actions[self.seat] for index in self._own]
         self.size = len(own)
