@@ -14,7 +14,7 @@ from sotopia_env.core.episode import Episode
 from sotopia_env.core.errors import InputError, PolicyError
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import SEATS
-from sotopia_env.core.seeds import derive, digest
+from sotopia_env.core.seeds import digest
 from sotopia_env.envs.lockstep import Call, Routine, gathered
 from sotopia_env.envs.play import start_policies
 from sotopia_env.models.session import Session
@@ -152,7 +152,7 @@ class Attribution:
     def _plan(self, agent: str, n: int) -> Plan:
         method, value, episode = self.crediting.method, self.crediting.value, self.episode
         plan = method.plan(n, episode.seed, judged=self.crediting.rollouts.judge is not None)
-        seed = derive(VALUE, method.seed, episode.seed)
+        seed = method.value_seed(episode.seed)
         return value.coalitions(episode, agent, self.weights).controlling(plan, seed) if value else plan
 
     def _by_value(self, agent: str, turns: list[int]) -> Credit | None:
@@ -160,7 +160,7 @@ class Attribution:
         if (score := utility(scores_of(episode)[agent], self.weights)) is None:
             return None
         assert value
-        found = value.coalitions(episode, agent, self.weights).estimate(score, derive(VALUE, method.seed, episode.seed))
+        found = value.coalitions(episode, agent, self.weights).estimate(score, method.value_seed(episode.seed))
         return self._estimated(agent, turns, found)
 
     def _estimated(self, agent: str, turns: list[int], found: Estimate) -> Credit:

@@ -13,6 +13,7 @@ from sotopia_env.core.scenario import SEATS
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.runs.records import cluster_of
 from sotopia_env.savoir.coalitions import IN_PLACE
+from sotopia_env.savoir.methods import Method
 from sotopia_env.savoir.replay import Weights, read_weights
 from sotopia_env.savoir.value.folds import Folds
 from sotopia_env.savoir.value.function import ValueFunction, as_value_function, episodes_in
@@ -110,7 +111,7 @@ def _turns(
                 f"episode {episode.id}: {agent}'s credit shares a score of {credit['full']:.3g}, and the value "
                 f"function's utility there is {score}. Give both the same weights and the run's own judge."
             )
-        values = fitted.coalitions(episode, agent).estimate(score, 0).values.tolist()
+        values = fitted.coalitions(episode, agent).estimate(score, Method().value_seed(episode.seed)).values.tolist()
         even = (score - usual(role_of(episode.scenario, SEATS[agent]), cluster)) / max(1, len(values))
         for rollouts, stderr, value in zip(credit["values"], credit["stderr"], values, strict=True):
             yield _Turn(cluster, rollouts, stderr, value, even)

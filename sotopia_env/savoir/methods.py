@@ -88,6 +88,10 @@ class Method:
         if self.name not in (*BY_RULE, VALUE):
             self.plan(n, 0)
 
+    def value_seed(self, episode_seed: int) -> int:
+        """Decides the orders of turns in which a value function is asked."""
+        return derive(VALUE, self.seed, episode_seed)
+
     def plan(self, n: int, episode_seed: int, *, judged: bool = False) -> Plan:
         """The rollouts for `n` utterances. The agents of an episode draw the same seeds, so they can share rollouts."""
         seed = derive("credit", self.seed, episode_seed)

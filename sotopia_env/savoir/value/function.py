@@ -93,7 +93,9 @@ class ValueFunction:
 
     @classmethod
     def pooled(cls, parts: Sequence["ValueFunction"]) -> "ValueFunction":
-        """One that has learned all that these have, as from several workers. It has the first one's weights."""
+        """One that has learned all that these have, as from several workers."""
+        if not parts or any(part.weights != parts[0].weights for part in parts):
+            raise InputError("pooled takes one or more value functions, all with the same weights.")
         pooled = cls(parts[0].weights)
         for part in parts:
             pooled._add(part)

@@ -26,7 +26,9 @@ from sotopia_env.savoir.replay import REWARD, Weights
 
 WORD_BUCKETS = 256
 WORD_SCALE, CONSTANT = 0.4, 3.0
-"""A smaller feature is shrunk more, so a single word needs more evidence than a fact of the board."""
+"""A smaller feature is shrunk more, so in a game a single word needs more evidence than a fact of the board."""
+SHORT_TURN = 8
+"""In words. Those of longer turns count for less, or they would outweigh the ridge and fit noise."""
 _IDLE = Action(SPEAK)
 """Stands in for a missing turn. Unlike a pass, it cannot stall the episode."""
 _WHO = {True: "own", False: "other"}
@@ -68,7 +70,7 @@ class Positions:
         self._moving = sum(1 << turn for turn, action in enumerate(own) if action.move or action.type == LEAVE)
         self._terms = [{s: rules.answered(step.before, s, a) for s, a in step.actions.items()} for step in self._steps]
         self._states: dict[tuple[int, int], State] = {}
-        self._boards: dict[tuple[int, tuple[int, ...]], tuple[object, float, dict[str, float]]] = {}
+        self._boards: dict[tuple[object, ...], tuple[float, dict[str, float]]] = {}
         self._talk = _Talk(self._steps, self.seat, self._start)
 
     def recorded(self) -> Rows:
@@ -76,11 +78,16 @@ class Positions:
         return self.rows([Position(t, (1 << t) - 1, after) for t in range(self.size) for after in (False, True)])
 
     def playable(self, turn: int, kept: int) -> bool:
-        """False if play is over by then, or if the turn answers terms that are gone and so would be decided again."""
+        """False if play is over by then, or if the turn would be decided again, as its terms or its move are gone."""
         state, index = self._before(turn, kept), self._own[turn]
         if self._is_over(state) or (state.stage and self.seat not in state.stage.actors):
             return False
-        return rules.answered(state, self.seat, self._steps[index].actions[self.seat]) == self._terms[index][self.seat]
+        then, seat = self._steps[index], self.seat
+        action = then.actions[seat]
+        if not action.move:
+            return True
+        refused = rules.is_refused(state, seat, action) and not rules.is_refused(then.before, seat, action)
+        return not refused and rules.answered(state, seat, action) == self._terms[index][seat]
 
     def rows(self, positions: Sequence[Position]) -> Rows:
         cached: dict[Position, int] = {}
@@ -107,10 +114,12 @@ class Positions:
         # The others' actions of the same round are in both positions, so that their luck earns no credit.
         if position.after or len(self._steps[index].actions) > 1:
             state = self._play(state, index, position.after)
-        key = id(state.board), state.present
-        if key not in self._boards:  # it holds the board, so that the id stays taken
-            self._boards[key] = (state.board, *self._facts(state))
-        _, stopped, facts = self._boards[key]
+        try:
+            known = self._boards.get(key := (state.board, state.present))
+        except TypeError:  # a board need not be hashable
+            stopped, facts = self._facts(state)
+        else:
+            stopped, facts = known or self._boards.setdefault(key, self._facts(state))
         ended = position.after and (state.stop_reason or self.seat not in state.present)
         return stopped, 0.0 if ended else left, facts
 
@@ -190,8 +199,9 @@ class _Talk:
         self._heard_so_far = np.logical_or.accumulate(self._heard)
         private = _private_words(start, seat)
         mentions, fields = _matrix([{f"{by} {k}": x for k, x in private.get(word, {}).items()} for by, word in items])
-        words, buckets = _matrix([{_bucket(*item): WORD_SCALE} for item in items])
-        self._mentions, self._words = mentions, words
+        words, buckets = _matrix([{_bucket(*item): WORD_SCALE if start.setup.scenario.game else 1.0} for item in items])
+        length = sum(map(len, own + heard)) / max(1, sum(len(step.actions) for step in steps))
+        self._mentions, self._words = (each / max(1, length / SHORT_TURN) for each in (mentions, words))
         self.names = [f"{when} {field}" for when in ("so far", "newly", "again") for field in fields]
         self.facts = len(self.names)
         self.names += [f"{when} {bucket}" for when in ("so far", "last") for bucket in buckets]

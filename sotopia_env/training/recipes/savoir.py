@@ -14,7 +14,7 @@ from sotopia_env.inputs.paths import Folder
 from sotopia_env.inputs.spec import with_settings
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.resuming import has_first_defaults, pass_on_prompt
-from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, WITH_ROLLOUTS
+from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, VALUE, WITH_ROLLOUTS
 from sotopia_env.savoir.task import credit
 from sotopia_env.training.backend import require_training
 from sotopia_env.training.config import Progress
@@ -118,7 +118,7 @@ def _credit_settings(plan: Recipe, method: str) -> Keywords:
     """The recipe's credit settings, without those that this method has no use for."""
     unused = {
         "rater": method not in (*NEED_RATINGS, "singular"),
-        "budget": method in BY_RULE,
+        "budget": method in (*BY_RULE, VALUE),
         "replay": method not in WITH_ROLLOUTS,
         "agents": method not in WITH_ROLLOUTS,
         "target_error": method != "shapley",

@@ -18,7 +18,7 @@ from sotopia_env.judges.judge import Judge
 from sotopia_env.models.model import build_model
 from sotopia_env.runs.episodes import RunConfig
 from sotopia_env.runs.options import RunOptions
-from sotopia_env.savoir.methods import BY_RULE, METHODS, Method
+from sotopia_env.savoir.methods import BY_RULE, METHODS, VALUE, Method
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.savoir.task import CreditConfig
 from sotopia_env.scenarios.library import load_scenarios
@@ -159,7 +159,7 @@ def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
         train_config(recipe.sft)
     with sections["reward"].placing_errors():
         train_config(recipe.reward)
-        if recipe.reward.get("weighted") and (exact := set(recipe.methods) & set(BY_RULE)):
+        if recipe.reward.get("weighted") and (exact := set(recipe.methods) & {*BY_RULE, VALUE}):
             raise InputError(f"{min(exact)} credit has no standard errors to weight by. Remove it, or `weighted`.")
     with sections["grpo"].placing_errors():
         samples_a_step(optimize_config(resolve(GrpoConfig, recipe.grpo)))
