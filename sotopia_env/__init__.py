@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sotopia_env.runs.episodes import import_run, judge_run, run
     from sotopia_env.runs.records import read_episodes
     from sotopia_env.scenarios.library import load_scenarios
+    from sotopia_env.training.trajectories import Trajectory, trajectories
 
 __all__ = [
     "ActionDict",
@@ -46,6 +47,7 @@ __all__ = [
     "PhasedGame",
     "Scenario",
     "SotopiaError",
+    "Trajectory",
     "TurnRecord",
     "chat",
     "env",
@@ -59,6 +61,7 @@ __all__ = [
     "read_episodes",
     "read_reply",
     "run",
+    "trajectories",
 ]
 
 # Each name is imported when first used, which keeps this import and `--help` quick.
@@ -83,6 +86,7 @@ _HOMES = {
     "runs.episodes": ("import_run", "judge_run", "run"),
     "runs.records": ("read_episodes",),
     "scenarios.library": ("load_scenarios",),
+    "training.trajectories": ("Trajectory", "trajectories"),
 }
 # The commands' functions that stay in their subpackages, for the error that says so.
 _ELSEWHERE = {"credit": "savoir", "tournament": "tournament", "report": "report", "evaluate": "questions"}

@@ -14,7 +14,7 @@ from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import as_seed, derive
 from sotopia_env.core.state import State
 from sotopia_env.envs import spaces
-from sotopia_env.envs.options import ResetOptions, scenarios_for
+from sotopia_env.envs.options import ResetOptions, restored, scenarios_for
 from sotopia_env.judges.judge import JudgeLike, as_judge
 from sotopia_env.models.blocking import wait
 from sotopia_env.models.session import Session
@@ -133,13 +133,15 @@ class DialogueEnv(BaseEnv[State]):
 
     def _begin(self, seed: int | None, options: ResetOptions, agent: str = AGENTS[0]) -> State:
         """Start an episode, whose scenario must have a seat for `agent`."""
-        seed = next_seed(seed, self._state.setup.seed if self._state else None)
-        scenario = scenarios_for(options, self.scenarios, self._split).pick(seed)
-        if agent not in scenario.agents:
+        state = None if options is None else restored(options, seed, self.scenarios)
+        given = state.stage.paid if state and state.turns and state.stage else ()
+        if state is None:
+            seed = next_seed(seed, self._state.setup.seed if self._state else None)
+            state = rules.start(scenarios_for(options, self.scenarios, self._split).pick(seed), seed, self.max_turns)
+        if agent not in (scenario := state.setup.scenario).agents:
             raise InputError(f"reset: scenario {scenario.id!r} has no {agent}. Choose one with more agents.")
-        self._state = rules.start(scenario, seed, self.max_turns)
-        self._judged, self._judge_failures, self._drawn, self._given = None, 0, 0, ()
-        return self._state
+        self._state, self._judged, self._judge_failures, self._drawn, self._given = state, None, 0, 0, given
+        return state
 
     def _earned(self, state: State) -> dict[str, float]:
         """What each agent has earned since the last call, in an episode that goes on."""

@@ -101,7 +101,7 @@ class EpisodeTask(Task[S]):
 
     @classmethod
     def records(cls, log: RunLog) -> Iterator[dict[str, Any]]:
-        return episode_records(log)
+        return episode_records(log, defined=True)
 
 
 @contextlib.contextmanager
@@ -232,10 +232,10 @@ def judge_run(folder: Folder, judge: JudgeLike, out: Folder, **options: Unpack[R
 
 
 def import_run(file: Folder, out: Folder) -> RunSummary:
-    """Make a run of another tool's episode logs.
+    """Make a run of another tool's episode logs, or of an export.
 
     Args:
-        file: SOTOPIA's episode logs, or the dialogues of CaSiNo or Deal-or-No-Deal.
+        file: An export, SOTOPIA's episode logs, or the dialogues of CaSiNo or Deal-or-No-Deal.
         out: The run's folder.
     """
     from sotopia_env.scenarios.logs import read_logs

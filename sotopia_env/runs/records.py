@@ -1,7 +1,9 @@
 """Episodes in a store: writing them with their scenarios, and reading them back."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,11 +15,14 @@ from sotopia_env.core.scenario import Scenario
 from sotopia_env.core.seeds import digest
 from sotopia_env.games.catalog import reference
 from sotopia_env.games.stored import StoredGame, recorded_rules
-from sotopia_env.inputs.paths import Folder
+from sotopia_env.inputs.documents import read_document
+from sotopia_env.inputs.paths import Folder, expanded
 from sotopia_env.runs.games import check_payoffs, claim_game, game_reader, is_users, rebuild
 from sotopia_env.runs.log import SETTINGS, RunLog, first_settings
 from sotopia_env.runs.own import mark_own
 from sotopia_env.runs.store import Job, Note, Result
+from sotopia_env.scenarios.exports import DEFINITION, MAX_LOG_BYTES, from_export, read_exports
+from sotopia_env.scenarios.library import ScenarioSource, load_scenarios
 from sotopia_env.scenarios.stored import dump_scenario, load_stored
 
 EPISODE = "episode"
@@ -133,23 +138,33 @@ def credit_method_of(log: RunLog) -> dict[str, Any] | None:
     return settings["method"] if settings else None
 
 
-def read_episodes(folder: Folder) -> Iterator[Episode]:
-    """A run's episodes, in order, each with its whole scenario. No user's code is run.
+def read_episodes(
+    folder: Folder | Iterable[Mapping[str, Any]], scenario: ScenarioSource | None = None
+) -> Iterator[Episode]:
+    """The episodes of a run or of an export, in order, each with its whole scenario. No code that they name is run.
 
     Args:
-        folder: The run's folder.
+        folder: A run's folder, a file that `export` printed, or records from `export` or `Episode.to_json`.
+        scenario: What was played, as for `env`. Only records without a `definition` need it.
     """
-    with RunLog(folder) as log:
-        yield from stored_episodes(log)
+    scenarios = None if scenario is None else load_scenarios(scenario)
+    if not isinstance(folder, (str, os.PathLike)):
+        yield from (from_export(each, scenarios) for each in ([folder] if isinstance(folder, Mapping) else folder))
+    elif os.path.isfile(file := expanded(folder)) and file.suffix != ".sqlite":  # noqa: PTH113
+        yield from read_exports(read_document(file, max_bytes=MAX_LOG_BYTES).records(), scenarios)
+    else:
+        with RunLog(folder) as log:
+            yield from stored_episodes(log)
 
 
-def episode_records(log: RunLog) -> Iterator[dict[str, Any]]:
+def episode_records(log: RunLog, *, defined: bool = False) -> Iterator[dict[str, Any]]:
     """A run's episodes as plain values, in order. A game's code is not needed to read them."""
     chosen = (first_settings(log).get("scenario") or {}).get("split") if log.note(SETTINGS) else None
-    noted = cache(lambda note: _scenario(log, note)["splits"])
+    noted = cache(lambda note: _without_images(_scenario(log, note)))
     for body in _with_credit(log):
-        splits = noted(stored) if isinstance(stored := body["scenario"], str) else stored["splits"]
-        yield body["episode"] | {"split": chosen or next(iter(splits), None), "cluster": body["cluster"]}
+        scenario = noted(stored) if isinstance(stored := body["scenario"], str) else stored
+        record = body["episode"] | {"split": chosen or next(iter(scenario["splits"]), None), "cluster": body["cluster"]}
+        yield record | {DEFINITION: copy.deepcopy(scenario)} if defined and scenario.get("images") == [] else record
 
 
 def usable_credit(body: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
@@ -181,6 +196,11 @@ def _with_credit(log: RunLog) -> Iterator[dict[str, Any]]:
         if credit:
             episode["credit"] = {agent: credit[agent] for agent in episode["agents"] if agent in credit}
         yield body
+
+
+def _without_images(scenario: dict[str, Any]) -> dict[str, Any]:
+    """Images would repeat in every record, so a scenario that has any is not exported."""
+    return {"splits": scenario["splits"]} if scenario["images"] else scenario
 
 
 def _earlier_credit(kind: str) -> Note[list[str]]:

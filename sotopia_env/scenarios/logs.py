@@ -12,14 +12,13 @@ from sotopia_env.core.episode import SOTOPIA_RANGES, Episode
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.core.state import LEFT, STALLED, TURN_LIMIT
-from sotopia_env.inputs.documents import MEGABYTE, Node, parse_document, read_text, spelling
+from sotopia_env.inputs.documents import Node, parse_document, read_text, spelling
 from sotopia_env.scenarios import casino, dond, labels
+from sotopia_env.scenarios.exports import MAX_LOG_BYTES, from_export, is_export
 from sotopia_env.scenarios.log_context import read_context, read_names
 from sotopia_env.scenarios.log_turns import LOG_ENDED, order_of, read_dialogue, read_messages, read_rounds, replay
 from sotopia_env.scenarios.schema import refuse_repeats
 from sotopia_env.scenarios.sotopia import Fields, decoded, find_profiles, present, unpacked
-
-MAX_LOG_BYTES = 1024 * MEGABYTE
 
 _LOG_KEYS = {"raw_messages", "messages", "social_interactions"}
 # Versions of SOTOPIA differ in how many passes end an episode, so a log's own word counts too.
@@ -57,12 +56,15 @@ def _is_sotopia_log(node: Node) -> bool:
 
 
 def _episode(node: Node) -> Episode:
+    if is_export(node.value):
+        with node.placing_errors():
+            return from_export(node.value)
     if casino.is_casino(node.value):
         with node.placing_errors():
             return casino.read_dialogue(node.value)
     if not _is_sotopia_log(node):
         raise node.error(
-            "this is no episode log. Give SOTOPIA's (with raw_messages, messages or social_interactions), "
+            "this is no episode log. Give an export, SOTOPIA's (with raw_messages, messages or social_interactions), "
             "CaSiNo's (with chat_logs and participant_info), or labels (with rewarded_utterances)."
         )
     return _sotopia_episode(node, present(node))

@@ -237,6 +237,40 @@ def test_what_the_survey_missed_is_refused_and_never_dropped(game, problem):
 
 
 def test_other_environments_are_refused():
-    for env in (sotopia_env.parallel_env(), gymnasium.make("CartPole-v1"), begun("bargain", probes=1)):
-        with pytest.raises(InputError, match="takes the Gymnasium or AEC API"):
+    for env in ("bargain", gymnasium.make("CartPole-v1"), begun("bargain", probes=1)):
+        with pytest.raises(InputError, match="takes an environment of sotopia-env"):
             numeric(env)
+
+
+@pytest.mark.parametrize("game", ["bargain", "commons"])
+def test_the_parallel_and_batched_apis_play_the_episode_of_the_aec_api(game):
+    def choose(arrays):
+        legal = np.flatnonzero(arrays["action_mask"][2:]) + 2
+        return legal[int(arrays["observation"].sum()) % len(legal)] if len(legal) else 0
+
+    batched = sotopia_env.numeric(sotopia_env.BatchedEnv(3, game), probes=20)
+    observations, episodes = batched.reset(seed=0, episodes=4)
+    assert {each["episode"] for each in observations} == {"0", "1", "2"}
+    with pytest.raises(InputError, match="one for each observation"):
+        batched.step([0])
+    while observations:
+        observations, ended = batched.step(np.array([*map(choose, observations)]))
+        episodes += ended
+    assert len(episodes) == 4
+    aec = sotopia_env.numeric(sotopia_env.env(game), encoding=batched.encoding)
+    parallel = sotopia_env.numeric(sotopia_env.parallel_env(game), encoding=batched.encoding)
+    for episode in episodes:
+        aec.reset(seed=episode.seed)
+        for _ in aec.agent_iter():
+            arrays, _, terminated, *_ = aec.last()
+            aec.step(None if terminated else choose(arrays))
+        seen, infos = parallel.reset(seed=episode.seed)
+        while parallel.agents:
+            seen, *_, infos = parallel.step({agent: choose(seen[agent]) for agent in seen if infos[agent]["active"]})
+        assert aec.unwrapped.episode().turns == parallel.unwrapped.episode().turns == episode.turns
+
+
+def test_the_parallel_api_conforms():
+    env = sotopia_env.numeric(sotopia_env.parallel_env("bargain"))
+    zoo.parallel_api_test(env, num_cycles=50)
+    assert env.observation_space("agent_0").contains(env.reset(seed=0)[0]["agent_0"])
