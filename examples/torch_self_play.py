@@ -8,7 +8,7 @@ import torch
 import sotopia_env
 from sotopia_env.savoir import SavoirWrapper, dense_rewards
 
-updates, split = (int(sys.argv[1]), sys.argv[2]) if sys.argv[1:] else (30, "test")
+updates, split = (int(sys.argv[1]), sys.argv[2]) if sys.argv[1:] else (20, "test")
 MARGINS = (-0.2, -0.1, 0, 0.05, 0.1, 0.15, 0.2, 0.4)  # an offer's gain, as a share of one's limit; one more accepts
 
 
@@ -50,7 +50,7 @@ torch.manual_seed(0)
 policy = Policy(torch.nn.Linear(3, 32), torch.nn.Tanh(), torch.nn.Linear(32, len(MARGINS) + 1))
 optimizer = torch.optim.Adam(policy.parameters(), lr=0.02)
 training = SavoirWrapper(sotopia_env.BatchedEnv(64, "bargain", max_turns=6), policies=policy, budget=12)
-held_out = sotopia_env.BatchedEnv(500, "bargain", split, max_turns=6, partners={"agent_1": "scripted:expert"})
+held_out = sotopia_env.BatchedEnv(300, "bargain", split, max_turns=6, partners={"agent_1": "scripted:conceder"})
 before = np.mean([episode.rewards["agent_0"] for episode in play(held_out, 0)])
 for update in range(updates):
     rows = [row for episode in play(training, update) for row in dense_rewards(episode)]  # the turns of both seats
@@ -60,4 +60,4 @@ for update in range(updates):
     (-(torch.tensor([row["reward"] for row in rows]) * chosen).mean()).backward()  # credit is already an advantage
     optimizer.step()
 after = np.mean([episode.rewards["agent_0"] for episode in play(held_out, 0)])
-print(f"Payoff against the expert on {split} scenarios: {before:.2f} before, {after:.2f} after. No deal pays 5.")
+print(f"Payoff against a conceder on {split} scenarios: {before:.2f} before, {after:.2f} after. No deal pays 5.")

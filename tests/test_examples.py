@@ -119,3 +119,10 @@ def test_torchrl_trains_on_legal_moves_and_prints_a_paired_interval(example):
     reach = 2.093 * gains.std(ddof=1) / 20**0.5  # Student's t on 19 degrees of freedom
     expected = [gains.mean(), gains.mean() - reach, gains.mean() + reach]
     assert numbers("#", out.splitlines()[-1]) == pytest.approx(expected, abs=0.006)
+
+
+@pytest.mark.slow
+def test_the_torch_policy_learns_from_shapley_rewards_in_self_play(example):
+    out, _ = example("torch_self_play", "6", "validation")
+    before, after = numbers("#", out)
+    assert after > before + 0.3
