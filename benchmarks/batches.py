@@ -8,7 +8,7 @@ from sotopia_env.core.episode import Episode
 from sotopia_env.core.observation import Observation
 from sotopia_env.savoir import SavoirWrapper, credit_episodes
 
-GAMES = ("bargain", "persuade", "committee", "werewolf")
+GAMES = ("bargain", "persuade", "committee")
 EPISODES = 64
 
 

@@ -81,6 +81,8 @@ class BlockingPolicy:
 
     def batch(self, observations: Sequence[Observation]) -> list[Any]:
         """An action for each observation. A model gets the calls together."""
+        if batch := user.batch_of(self._policy):
+            return list(batch(list(observations)))
         return wait(together(map(self.act, observations)))
 
 
