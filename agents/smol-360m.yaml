@@ -1,5 +1,5 @@
-description: SmolLM2-360M on this machine, with the compact prompt.
+description: SmolLM2-360M on this machine, with the short prompt.
 agent: hf:HuggingFaceTB/SmolLM2-360M-Instruct
-prompt: compact
+prompt: short
 temperature: 0.8
 max_tokens: 32

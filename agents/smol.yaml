@@ -1,5 +1,5 @@
-description: SmolLM2-135M on this machine, with the compact prompt. Quick on two cores, and a weak player.
+description: SmolLM2-135M on this machine, with the short prompt. Quick on two cores, and a weak player.
 agent: hf:HuggingFaceTB/SmolLM2-135M-Instruct
-prompt: compact
+prompt: short
 temperature: 0.8
 max_tokens: 32

@@ -43,7 +43,7 @@ def test_a_function_of_a_subpackage_gives_its_import_line(name):
 
 def test_a_trainer_takes_a_presets_model_prompt_and_revision(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert Pretrained.of("smol") == Pretrained(SMOL, None, "compact", sampling={"temperature": 0.8, "max_tokens": 32})
+    assert Pretrained.of("smol") == Pretrained(SMOL, None, "short", sampling={"temperature": 0.8, "max_tokens": 32})
     (tmp_path / "mine.yaml").write_text("agent: hf:org/model\nrevision: abc\nprompt: compact\ntop_p: 0.5\n")
     assert Pretrained.of("mine.yaml?prompt=full") == Pretrained("org/model", "abc", "full", sampling={"top_p": 0.5})
     (tmp_path / "smol").mkdir()

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from sotopia_env.core.action import Move
 from sotopia_env.core.observation import PRIVATE_TURN, Observation
+from sotopia_env.core.transcript import move_tag
 
 
 def reply_pattern(observation: Observation) -> str | None:
@@ -19,6 +21,14 @@ def reply_pattern(observation: Observation) -> str | None:
     openings += ("say",) if observation["game"].get(PRIVATE_TURN) else ("say", "leave")
     words = r" [^\[\]\s<][^\[\]\n<]*"
     return rf"\[({'|'.join(openings)})\]{words}|\[pass\]"
+
+
+def is_offered(move: Move, observation: Observation) -> bool:
+    """Whether the move is of a legal kind, with each value allowed and spelled as the prompt spells it."""
+    kind = str(move["kind"])
+    return kind in observation["legal_moves"] and bool(
+        re.fullmatch(_move_pattern(kind, observation["move_fields"][kind]), move_tag(move)[1:-1])
+    )
 
 
 def _move_pattern(kind: str, fields: Mapping[str, Any]) -> str:
@@ -43,6 +53,7 @@ def _numbers(low: int, high: int) -> tuple[str, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=4096)
 def literal(text: str) -> str:
     """A pattern for exactly this text. Unlike `re.escape`, it leaves spaces alone, as other engines require."""
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

@@ -1,6 +1,7 @@
 """The chat that an LLM agent is sent. It only grows: the chat of one turn is a prefix of the chat of the next."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
@@ -9,12 +10,14 @@ from sotopia_env.core.action import NARRATION
 from sotopia_env.core.errors import InputError, unknown
 from sotopia_env.core.observation import PRIVATE_TURN, SHOWS_VIEW, Observation, as_json
 from sotopia_env.core.state import Situation
-from sotopia_env.core.transcript import line, one_line
+from sotopia_env.core.transcript import line, one_line, shown_tags
 from sotopia_env.models.types import Message, with_images
 
-Style = Literal["full", "compact"]
+Style = Literal["full", "short", "compact"]
+FIRST_STYLES: dict[Style, Style] = {"short": "compact"}
+"""For a style that presets have now, the one that they had in version 0.1."""
 
-# A run records these texts, and is not resumed under others.
+# Runs record these texts, and checkpoints and sets their names. So a style never changes: a better one gets a new name.
 PROMPTS = {
     "full": {
         "opening": (
@@ -35,6 +38,14 @@ PROMPTS = {
         "first": "You speak first.",
         "clock": "({left} turns remain, everyone's counted.)",
     },
+    "short": {
+        "opening": "",
+        "moves": "\nReply with a move and a few words: {moves} [say]",
+        "first": "You start.",
+        # Small models copy a clock, and anything in parentheses. So they are only warned of the last round.
+        "ending": "The talk is about to end.",
+        "again": "Your turn.",
+    },
     "compact": {
         "opening": "",
         "moves": "\nReply with a move and a few words: {moves}",
@@ -42,21 +53,17 @@ PROMPTS = {
         "clock": "({left} turns left)",
     },
 }
-_NARRATED = {
-    "full": (
-        "\n\nLines that start with [narrator], and those in parentheses, come from the game itself. A State line lists "
-        "what has changed since your last turn. A private turn is hidden from all but those whom the game lets see it."
-    ),
-    "compact": "",
-}
-_VIEWED = {
-    "full": (
-        "\n\nLines in parentheses come from the game itself. A State line lists what has changed since your last turn."
-    ),
-    "compact": "",
-}
+_NARRATED = (
+    "\n\nLines that start with [narrator], and those in parentheses, come from the game itself. A State line lists "
+    "what has changed since your last turn. A private turn is hidden from all but those whom the game lets see it."
+)
+_VIEWED = (
+    "\n\nLines in parentheses come from the game itself. A State line lists what has changed since your last turn."
+)
+_PLAIN = re.compile(r"[\w ,.;!?'’$€£%-]+")
+"""Words that can imitate no tag, speaker or line of the game, which need a bracket, a colon or a new line."""
 STATE, PRESENT = "(State: ", "(Present: "
-"""How the lines start that tell a game's situation. They stand just before the clock."""
+"""How the lines start that tell a game's situation. They follow the news, and only a clock follows them."""
 
 
 def style_of(texts: object) -> Style | None:
@@ -69,7 +76,7 @@ def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> l
 
     Args:
         observation: The agent's observation.
-        style: `full`, or `compact` for small models.
+        style: `full`, or `short` for small models. `compact` is for those that version 0.1 trained on it.
         drop: How many of the oldest turns to leave out.
     """
     if style not in PROMPTS:
@@ -80,7 +87,9 @@ def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> l
     if observation["move_fields"]:
         system += texts["moves"].format(moves=" ".join(map(_usage, observation["move_fields"].items())))
     shows_view = SHOWS_VIEW in observation["game"]
-    system += _NARRATED[style] if is_phased else _VIEWED[style] if shows_view else ""
+    if style == "full":
+        system += _NARRATED if is_phased else _VIEWED if shows_view else ""
+    heard = _plain_line if style == "short" else line
     messages: list[Message] = [{"role": "system", "content": system}]
     news = [f"({drop} earlier turns are left out.)"] if drop else []
     shown: dict[str, str] = {}
@@ -98,14 +107,18 @@ def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> l
             lists_moves |= {*situation["legal_moves"]} != {*observation["move_fields"]}
         if lists_moves:
             lines.append(_present_line(situation, names))
-        messages.append({"role": "user", "content": "\n".join((*lines, texts["clock"].format(left=left)))})
+        if "clock" in texts:
+            lines = [*lines, texts["clock"].format(left=left)]
+        elif left <= len(names):
+            lines = [texts["ending"], *lines]
+        messages.append({"role": "user", "content": "\n".join(lines) or texts["again"]})
         news.clear()
 
     # In a simultaneous round, one's own turn was chosen before the others' were seen.
     history = sorted(observation["history"], key=lambda t: (t["turn"], t["type"] != NARRATION, t["agent"] != me))
     for turn in history[drop:]:
         if turn["agent"] != me:
-            news.append(line(turn, names))
+            news.append(heard(turn, names))
             continue
         prompt(turn["turn"], turn.get("saw", observation))
         messages.append({"role": "assistant", "content": write_reply(turn, observation)})
@@ -114,6 +127,13 @@ def chat(observation: Observation, style: Style = "full", *, drop: int = 0) -> l
     prompt(observation["turn"], observation)
     messages[1]["content"] = with_images(messages[1]["content"], observation["images"])
     return messages
+
+
+def _plain_line(turn: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    """As `line`, with plain words unquoted: a small model copies quotes, which its partner then reads escaped."""
+    if turn["type"] == NARRATION or not _PLAIN.fullmatch(turn["text"]):
+        return line(turn, names)
+    return f"{' '.join((names[turn['agent']], *shown_tags(turn, names)))}: {turn['text']}"
 
 
 def _changes(game: Mapping[str, Any], names: Mapping[str, str], shown: dict[str, str]) -> list[str]:

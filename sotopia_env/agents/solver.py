@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from sotopia_env.agents.pattern import reply_pattern
+from sotopia_env.agents.pattern import is_offered, reply_pattern
 from sotopia_env.agents.prompt import Style, chat
-from sotopia_env.agents.reply import read_reply
+from sotopia_env.agents.reply import read_reply, write_reply
 from sotopia_env.core.action import INVALID
 from sotopia_env.core.observation import Observation
 from sotopia_env.models.model import Model
@@ -106,7 +106,9 @@ async def take_turn(solver: Solver, session: Session, observation: Observation) 
         action = read_reply(reply.text or "", observation)
     notes = {
         "finish": reply.finish != "stop" and reply.finish,
+        "prompt": solver.prompt != "full" and solver.prompt,
         "dropped_turns": drop,
+        "reply": not reply.token_ids and _is_reworded(reply.text, action, observation) and reply.text,
         "reasoning": reply.reasoning,
         "trace": trace,
         "adjustments": list(reply.adjustments),
@@ -115,6 +117,13 @@ async def take_turn(solver: Solver, session: Session, observation: Observation) 
         "logprobs": reply.logprobs and list(reply.logprobs),
     }
     return action | {"info": {name: note for name, note in notes.items() if note}}
+
+
+def _is_reworded(text: str | None, action: Mapping[str, Any], observation: Observation) -> bool:
+    """Whether a turn's record would not give its reply back. It drops an illegal move."""
+    if (move := action.get("move")) and not is_offered(move, observation):
+        return True
+    return text != write_reply({"move": None, **action, "to": []}, observation)
 
 
 def text_of(message: Message) -> str:

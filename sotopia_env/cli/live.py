@@ -38,6 +38,7 @@ def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, 
     from sotopia_env.runs import Summary, execute
     from sotopia_env.runs.episodes import Demo, Match
     from sotopia_env.runs.records import read_episodes
+    from sotopia_env.runs.resuming import keep_styles
     from sotopia_env.savoir.task import credit
     from sotopia_env.scenarios.library import load_scenarios
     from sotopia_env.tables.terminal import plain
@@ -46,7 +47,7 @@ def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, 
     folder = out or _new_folder()
     scenarios = load_scenarios(DEMO_SCENARIO)
     scenario = scenarios.pick(seed)
-    seated = seat_agents(agents, scenario.agents)
+    seated = keep_styles(folder, seat_agents(agents, scenario.agents))
     with aside.status("Loading the models (downloaded on first use)"):
         for model in (model for agent in seated.values() for model in agent.models):
             model.prepare()

@@ -35,7 +35,7 @@ from sotopia_env.questions.records import (
 from sotopia_env.questions.types import Question, Questions
 from sotopia_env.runs.log import SETTINGS, RunLog, Summary
 from sotopia_env.runs.options import RunOptions
-from sotopia_env.runs.resuming import earlier_note, has_first_defaults, record_defaults
+from sotopia_env.runs.resuming import earlier_note, has_first_defaults
 from sotopia_env.runs.store import Job, Result, Work
 from sotopia_env.runs.task import Score, Task, execute
 from sotopia_env.stats.means import clustered_mean
@@ -204,7 +204,6 @@ class Evaluation(Task[EvalSummary]):
                 )
             log.put_note(QUESTIONS, wanted)
             log.put_note(ABOUT, self.about)
-            record_defaults(log)
             yield
 
     def jobs(self, log: RunLog) -> Iterator[tuple[Job, tuple[Question, int]]]:

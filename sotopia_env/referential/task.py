@@ -31,7 +31,7 @@ from sotopia_env.referential.records import COMMAND, FAILED, KINDS, PLANNED, RAN
 from sotopia_env.referential.rules import LISTENER, SPEAKER, RoundState
 from sotopia_env.runs.log import SETTINGS, RunLog, Summary, count_errors
 from sotopia_env.runs.options import RunOptions
-from sotopia_env.runs.resuming import earlier_note, record_defaults, unchanged
+from sotopia_env.runs.resuming import earlier_note, unchanged
 from sotopia_env.runs.store import Job, Result
 from sotopia_env.runs.task import Score, Task, execute
 from sotopia_env.stats.means import Estimate
@@ -131,11 +131,9 @@ class Refer(Task[ReferSummary]):
 
     @contextlib.contextmanager
     def open(self, log: RunLog) -> Iterator[None]:
-        with super().open(log):
-            record_defaults(log)
-            with unchanged(log, self.agents):
-                log.put_note(PLANNED, self.rounds)
-                yield
+        with super().open(log), unchanged(log, self.agents):
+            log.put_note(PLANNED, self.rounds)
+            yield
 
     def jobs(self, log: RunLog) -> Iterator[tuple[Job, tuple[str, int, RoundState]]]:
         for index, drawn in enumerate(islice(self.images.rounds(self.seed), self.rounds)):

@@ -37,7 +37,7 @@ from sotopia_env.runs.records import (
     require_episodes,
     stored_episodes,
 )
-from sotopia_env.runs.resuming import has_first_defaults, keep_prompt, record_defaults, unchanged
+from sotopia_env.runs.resuming import has_first_defaults, keep_prompt, keep_styles, unchanged
 from sotopia_env.runs.store import Job, Note, Result
 from sotopia_env.runs.summary import RunSummary, summarize
 from sotopia_env.runs.tables import seat_tables
@@ -133,7 +133,6 @@ class Run(EpisodeTask[RunSummary]):
     def open(self, log: RunLog) -> Iterator[None]:
         agents, judge = self.match.agents, self.match.judge
         with super().open(log):
-            record_defaults(log)
             if self.total < (held := log.extent(EPISODE)):
                 raise InputError(f"{log.folder} holds {held} episodes. Ask for at least as many, not {self.total}.")
             with playing(log, agents, judge):
@@ -207,7 +206,8 @@ def run(scenario: Any, agents: Seating, out: Folder, **config: Unpack[RunConfig]
     """
     scenarios, options = load_scenarios(scenario, config["split"]), part(RunOptions, config)
     episodes = config["episodes"] or (EPISODES if has_first_defaults(out) else scenarios.usual_episodes(EPISODES))
-    match = Match(seat_agents(agents, scenarios.agents), as_judge(config["judge"]), config["max_turns"])
+    seated = keep_styles(out, seat_agents(agents, scenarios.agents))
+    match = Match(seated, as_judge(config["judge"]), config["max_turns"])
     if any(agent.identity().get("policy") == "human" for agent in match.agents.values() if not agent.models):
         options |= {"concurrency": 1, "progress": False}
     return execute(Run(scenarios, match, episodes, config["seed"]), out, **options)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sotopia_env.agents.catalog import load_agent
+from sotopia_env.agents.prompt import FIRST_STYLES, style_of
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError
 from sotopia_env.judges.dimensions import Dimension
@@ -13,7 +14,7 @@ from sotopia_env.models.presets import expand, prefix_of
 from sotopia_env.runs.log import RunLog, first_settings
 from sotopia_env.runs.own import require_own
 from sotopia_env.runs.records import AGENT_SPECS, JUDGE_SPECS, ROSTER
-from sotopia_env.runs.resuming import change_in
+from sotopia_env.runs.resuming import change_in, with_first_style
 from sotopia_env.runs.settings import differences
 
 
@@ -47,6 +48,8 @@ def reload_agent(log: RunLog, player: Player, fix: str, *, will_call: bool = Tru
         identity = {key: value for key, value in recorded.items() if key != "label"}
         return replace(load_agent("scripted:random"), identity=lambda: identity)
     agent = load_agent(spec)
+    if style_of(recorded.get("prompt")) in FIRST_STYLES.values():
+        agent = with_first_style(agent)
     now = {"label": recorded.get("label"), **agent.identity()}
     if change := next(differences(recorded, now), None) or change_in(log, name, agent.carried()):
         raise InputError(f"{spec} has changed since the run: {change}. {fix}")

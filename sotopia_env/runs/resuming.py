@@ -8,10 +8,14 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from sotopia_env.agents.carried import Carried, is_opaque
+from sotopia_env.agents.catalog import load_agent
+from sotopia_env.agents.llm import trained_settings
+from sotopia_env.agents.prompt import FIRST_STYLES
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import Scenario
 from sotopia_env.inputs.paths import Folder
+from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.model import Model
 from sotopia_env.runs.log import SETTINGS, RunLog
@@ -41,7 +45,7 @@ def has_first_defaults(folder: Folder) -> bool:
 
 
 def keep_prompt(log: RunLog, scenario: Scenario, models: Sequence[Model]) -> Scenario:
-    """The scenario without its view shown, if version 0.1 began this folder. Call `record_defaults` first."""
+    """The scenario without its view shown, if version 0.1 began this folder."""
     if not scenario.shows_plain_view or (log.note(_DEFAULTS) is not None and log.note(_FIRST_PROMPT) is None):
         return scenario
     if models:
@@ -53,10 +57,38 @@ def keep_prompt(log: RunLog, scenario: Scenario, models: Sequence[Model]) -> Sce
     return replace(scenario, shows_view=False)
 
 
+def keep_style(folder: Folder, agent: Agent) -> Agent:
+    """The agent with the default prompt style of version 0.1, if that began this folder."""
+    is_first = False
+    if agent.solver:
+        with contextlib.suppress(InputError), RunLog(folder) as log:  # the command itself says what is wrong with it
+            is_first = bool(log.note(_FIRST_PROMPT)) or (log.holds_work() and not log.note(_DEFAULTS))
+    return with_first_style(agent) if is_first else agent
+
+
+def keep_styles(folder: Folder, agents: Mapping[str, Agent]) -> dict[str, Agent]:
+    kept = {key: keep_style(folder, agent) for key, agent in {id(agent): agent for agent in agents.values()}.items()}
+    return {name: kept[id(agent)] for name, agent in agents.items()}
+
+
+def with_first_style(agent: Agent) -> Agent:
+    """What the agent's string meant in version 0.1. A style that the string or a checkpoint names stays."""
+    if not (agent.spec and agent.solver and (style := FIRST_STYLES.get(agent.solver.prompt))):
+        return agent
+    checkpoint = agent.solver.model.folder
+    if "prompt" in split_spec(agent.spec)[1] or (checkpoint and "prompt" in trained_settings(checkpoint)):
+        return agent
+    return replace(load_agent(with_settings(agent.spec, prompt=style)), label=agent.label, spec=agent.spec)
+
+
+def is_first_recipe(recipe: Path) -> bool:
+    """Whether version 0.1 began any run in a recipe's folder."""
+    return any(has_first_defaults(file.parent) for file in recipe.rglob(FILE))
+
+
 def pass_on_prompt(recipe: Path, out: Folder) -> None:
-    """Have a new stage keep the prompt of version 0.1, if that began any run in the `recipe`'s folder."""
-    stages = (file.parent for file in recipe.rglob(FILE) if has_first_defaults(file.parent))
-    if any((earlier_note(stage, SETTINGS) or {}).get("command") == "run" for stage in stages):
+    """Have a new stage keep the prompt of version 0.1, if that began the `recipe`."""
+    if is_first_recipe(recipe):
         with RunLog(out, write=True, create=True) as log:
             if not log.holds_work():
                 log.put_note(_FIRST_PROMPT, True)

@@ -11,6 +11,7 @@ from sotopia_env.inputs.paths import Folder
 from sotopia_env.models.model import Model
 from sotopia_env.runs.log import RunLog, Summary
 from sotopia_env.runs.options import RunOptions
+from sotopia_env.runs.resuming import record_defaults
 from sotopia_env.runs.runner import Runner, drive
 from sotopia_env.runs.store import Job, Work
 from sotopia_env.stats.means import clustered_mean
@@ -73,6 +74,7 @@ class Task(Generic[S]):
     def open(self, log: RunLog) -> Iterator[None]:
         """Surrounds the work. It checks that the log is new or of this config, and may write notes."""
         log.claim({"command": self.command, **self.config})
+        record_defaults(log)
         yield
 
     async def schedule(self, runner: Runner) -> None:

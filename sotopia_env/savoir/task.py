@@ -33,7 +33,7 @@ from sotopia_env.runs.records import (
     stored_episodes,
     usable_credit,
 )
-from sotopia_env.runs.resuming import unchanged
+from sotopia_env.runs.resuming import keep_style, keep_styles, unchanged
 from sotopia_env.runs.runner import Runner
 from sotopia_env.runs.settings import differences
 from sotopia_env.runs.store import Job, Note, Result
@@ -254,7 +254,7 @@ def _crediting(choice: Choice, method: Method, config: CreditConfig) -> Creditin
     if by_label:
         players = _entrants(choice, {label for episode, _ in choice for label in episode.agents.values()}, named)
     elif method.name in WITH_ROLLOUTS and agents:
-        players = seat_agents(agents, AGENTS[:size])
+        players = keep_styles(log.folder, seat_agents(agents, AGENTS[:size]))
     elif method.name in WITH_ROLLOUTS:
         fix = "Name the rollouts' policy with --agent."
         players = {s: reload_agent(log, recorded_player(log, s), fix, will_call=choice.replay) for s in AGENTS[:size]}
@@ -284,7 +284,7 @@ def _entrants(choice: Choice, labels: set[str], named: Mapping[str, AgentLike]) 
 
     def player(label: str) -> Agent:
         if label in named:
-            return load_agent(named[label])
+            return keep_style(log.folder, load_agent(named[label]))
         fix = f"Name who plays every seat with --agent, or in Python this player alone: agents={{{label!r}: policy}}."
         return reload_agent(log, recorded_player(log, "", label), fix, will_call=choice.replay)
 

@@ -19,7 +19,7 @@ from sotopia_env.runs.episodes import EpisodeOptions, EpisodeTask, Match, playin
 from sotopia_env.runs.log import SETTINGS, RunLog
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.records import EPISODE, SCHEDULE, cluster_of, episode_job
-from sotopia_env.runs.resuming import earlier_note, has_first_defaults, keep_prompt, record_defaults
+from sotopia_env.runs.resuming import earlier_note, has_first_defaults, keep_prompt, keep_styles
 from sotopia_env.runs.runner import Runner
 from sotopia_env.runs.store import Result
 from sotopia_env.runs.task import execute
@@ -83,7 +83,6 @@ class Tournament(EpisodeTask[TournamentSummary]):
     def open(self, log: RunLog) -> Iterator[None]:
         players, judge, rounds = self.matches.players, self.matches.judge, self.plan.rounds
         with super().open(log):
-            record_defaults(log)
             if rounds < (played := log.extent(EPISODE)):
                 raise InputError(f"{log.folder} holds {played} rounds. Ask for at least as many, not {rounds}.")
             if any(each.game for each in self.scenarios.representatives):  # only a game has moves
@@ -145,7 +144,7 @@ def tournament(scenario: Any, agents: Players, out: Folder, **config: Unpack[Tou
         agents: The entrants: a list, or a dict by label.
         out: The tournament's folder.
     """
-    entrants, partners = load_players(agents), load_players(config["partners"])
+    entrants, partners = (keep_styles(out, load_players(each)) for each in (agents, config["partners"]))
     seed, early_stop = config["seed"], config["early_stop"]
     format = _format(len(entrants), len(partners), config["self_play"], early_stop)
     scenarios = load_held_out(scenario, config["split"], (earlier_note(out, SETTINGS) or {}).get("scenario"))

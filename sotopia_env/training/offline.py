@@ -9,7 +9,7 @@ from sotopia_env.core.config import Option, configured
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.training.backend import choose_attention, trainer_arguments
 from sotopia_env.training.config import TrainConfig
-from sotopia_env.training.output import Output, TrainSummary, claim, finish, summarize, train
+from sotopia_env.training.output import Output, TrainSummary, base_style, claim, finish, summarize, train
 from sotopia_env.training.pretrained import Pretrained, adapt, load_policy
 from sotopia_env.training.replies import IGNORED, Encoded, ReplyEncoder, skip_prompt_logits, weigh_answers
 from sotopia_env.training.rows import KINDS, Row, TrainingSet, nothing_left
@@ -52,7 +52,7 @@ def train_sft(source: TrainingData, model: Folder, out: Folder, **config: Unpack
         out: The new model's folder.
     """
     base = Pretrained.of(model)
-    data = as_set(source, "sft", config, base.prompt)
+    data = as_set(source, "sft", config, base_style(base, out))
     settings = {"data": data.content(), "think": data.think, "thought": data.thought}
     with claim(out, "sft", base, config, settings, data.prompt, data.clusters()) as output:
         return output.summary or _sft(data, output)
@@ -68,7 +68,7 @@ def train_dpo(source: TrainingData, model: Folder, out: Folder, **config: Unpack
         out: The new model's folder.
     """
     base = Pretrained.of(model)
-    data = as_set(source, "preference", config, base.prompt)
+    data = as_set(source, "preference", config, base_style(base, out))
     settings = {"data": data.content(), "beta": config["beta"]}
     with claim(out, "dpo", base, config, settings, data.prompt, data.clusters()) as output:
         return output.summary or _dpo(data, output, config["beta"])

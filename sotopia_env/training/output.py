@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
 from sotopia_env.agents.llm import TRAINING_FORMAT, TRAINING_RECORD
-from sotopia_env.agents.prompt import Style
+from sotopia_env.agents.prompt import FIRST_STYLES, Style
 from sotopia_env.core.errors import InputError, check_format
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.runs.settings import differences, require_same
@@ -87,7 +87,8 @@ def claim(
     record = {
         "format": TRAINING_FORMAT,
         "base": base.source,
-        "prompt": prompt or base.prompt,
+        "defaults": 1 if _has_first_defaults(folder) else 2,
+        "prompt": prompt or base_style(base, folder),
         "sampling": sampling,
         "settings": json.loads(json.dumps({"trainer": trainer, "model": base.identity(), **fixed, **settings})),
         "length": {"max_steps": config["max_steps"]} if config["max_steps"] else {"epochs": config["epochs"]},
@@ -112,6 +113,16 @@ def _changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[s
     fixed = ["prompt", "sampling", *(["length"] if wanted["settings"]["schedule"] != "constant" else [])]
     for name in fixed:
         yield from differences(stored.get(name, wanted[name]), wanted[name], name)
+
+
+def base_style(base: Pretrained, out: Folder) -> Style | None:
+    """The base model's prompt style. A training that version 0.1 began keeps the one that its preset had then."""
+    is_kept = base.prompt in FIRST_STYLES and _has_first_defaults(Path(out).expanduser())
+    return FIRST_STYLES[base.prompt] if base.prompt and is_kept else base.prompt
+
+
+def _has_first_defaults(folder: Path) -> bool:
+    return has_trained(folder) and (read_record(folder) or {}).get("defaults", 1) == 1
 
 
 def has_trained(folder: Path) -> bool:

@@ -39,7 +39,7 @@ class Pretrained:
 
     @classmethod
     def of(cls, model: Folder) -> "Pretrained":
-        """Reads `NAME`, `FOLDER`, `hf:NAME_OR_FOLDER?revision=R&prompt=compact`, or a preset of an `hf:` model."""
+        """Reads `NAME`, `FOLDER`, `hf:NAME_OR_FOLDER?revision=R&prompt=short`, or a preset of an `hf:` model."""
         known = {"revision", "prompt", *SAMPLING}
         name, settings = split_spec(model) if isinstance(model, str) else (os.fspath(model), {})
         if isinstance(model, str) and preset_file(name) and not Path(name).is_dir():

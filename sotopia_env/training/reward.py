@@ -12,7 +12,7 @@ from sotopia_env.inputs.paths import Folder
 from sotopia_env.stats.agreement import spearman
 from sotopia_env.training.backend import choose_attention, require_training, trainer_arguments
 from sotopia_env.training.config import TrainConfig
-from sotopia_env.training.output import Output, TrainSummary, claim, finish, summarize, train
+from sotopia_env.training.output import Output, TrainSummary, base_style, claim, finish, summarize, train
 from sotopia_env.training.pretrained import Pretrained, adapt, weights_dtype
 from sotopia_env.training.rows import Row, TrainingSet
 from sotopia_env.training.scorer import Reader, Tokens, predict, reply_scores
@@ -56,7 +56,7 @@ def train_reward_model(
         out: The new model's folder.
     """
     base = Pretrained.of(model)
-    data = as_set(source, "regression", config, base.prompt)
+    data = as_set(source, "regression", config, base_style(base, out))
     labels = [row["label"] for row in data.train]
     if pstdev(labels) < 1e-9:
         raise InputError(

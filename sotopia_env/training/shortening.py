@@ -8,8 +8,12 @@ from sotopia_env.agents.prompt import PRESENT, PROMPTS, STATE, state_line
 from sotopia_env.agents.solver import text_of
 from sotopia_env.models.types import Message, with_images
 
-_CLOCK = re.compile("|".join(re.escape(each["clock"]).replace(r"\{left\}", r"\d+") for each in PROMPTS.values()))
-_OPENINGS = {each["first"] for each in PROMPTS.values()}
+_CLOCKS = [each["clock"] for each in PROMPTS.values() if "clock" in each]
+_CLOCK = re.compile("|".join(re.escape(clock).replace(r"\{left\}", r"\d+") for clock in _CLOCKS))
+_OPENINGS = {*(each["first"] for each in PROMPTS.values()), PROMPTS["short"]["again"]}
+_ENDING = PROMPTS["short"]["ending"]
+_GOAL = "\nYour goal: "
+"""A briefing has it. It marks a chat of play in a style without a clock."""
 _NOTE = re.compile(r"\((\d+) earlier turns are left out\.\)")
 _VOID = "(That did not count: "
 
@@ -21,13 +25,16 @@ def shorter_chats(chat: Sequence[Message]) -> Iterator[list[Message]]:
     """
     asks = [at for at, message in enumerate(chat) if message["role"] == "user"]
     briefing = [message for message in chat[:1] if message["role"] == "system"]
-    is_play = all(_CLOCK.fullmatch(text_of(chat[at]).rpartition("\n")[2]) for at in asks[:1])
+    is_play = any(_GOAL in text_of(message) for message in briefing) or all(
+        _CLOCK.fullmatch(text_of(chat[at]).rpartition("\n")[2]) for at in asks[:1]
+    )
     images: list[str] = []
     dropped, view = 0, dict[str, object]()
     for at in asks:
         content, lines = chat[at]["content"], text_of(chat[at]).split("\n")
         images += [] if isinstance(content, str) else [p["image_url"]["url"] for p in content if p["type"] != "text"]
-        if is_play and (earlier := _NOTE.fullmatch(lines[0])):
+        ending = [lines.pop(0)] if is_play and lines[0] == _ENDING else []
+        if is_play and lines and (earlier := _NOTE.fullmatch(lines[0])):
             dropped, lines = int(earlier[1]), lines[1:]
         news = 0
         if is_play:
@@ -35,10 +42,11 @@ def shorter_chats(chat: Sequence[Message]) -> Iterator[list[Message]]:
             for line in lines:
                 view |= json.loads(line[len(STATE) : -1]) if line.startswith(STATE) else {}
             lines = [line for line in lines if not line.startswith(STATE)]
-            news = next((at for at, line in enumerate(lines) if line.startswith(PRESENT) or _CLOCK.fullmatch(line)), 0)
+            ends = (at for at, line in enumerate(lines) if line.startswith(PRESENT) or _CLOCK.fullmatch(line))
+            news = next(ends, len(lines))
             lines[news:news] = [state_line(view)] if view else []
         for start in range(at == asks[0], news + 1):
             note = [f"({dropped + start} earlier turns are left out.)"] if is_play else []
-            opening = {"role": "user", "content": with_images("\n".join(note + lines[start:]), images)}
+            opening = {"role": "user", "content": with_images("\n".join(ending + note + lines[start:]), images)}
             yield [*briefing, opening, *chat[at + 1 :]]
         dropped += news + 1

@@ -116,7 +116,7 @@ def test_a_folder_keeps_one_prompt_and_its_rows_are_what_the_model_saw(source, t
         play = lambda out, count: run(source, f"m@{server.url}", out, episodes=count, max_turns=4)  # noqa: E731
         with monkeypatch.context() as patch:
             if is_old:
-                patch.setattr("sotopia_env.runs.episodes.record_defaults", lambda log: None)
+                patch.setattr("sotopia_env.runs.task.record_defaults", lambda log: None)
             play(out, 1)
         play(out, 2)
         assert sorted(sent) == sorted(json.dumps(each.chat("full")) for each in played_turns(out))

@@ -12,7 +12,7 @@ def clumsy(observation):
 
 
 @pytest.mark.parametrize("scenario", ["bargain", "committee", "committee?order=simultaneous"])
-@pytest.mark.parametrize("style", ["full", "compact"])
+@pytest.mark.parametrize("style", ["full", "short", "compact"])
 def test_a_stored_chat_is_shortened_to_the_chats_of_play(scenario, style, tmp_path):
     run(scenario, [clumsy], tmp_path, episodes=1, max_turns=9, progress=False)
     turns = list(played_turns(tmp_path))

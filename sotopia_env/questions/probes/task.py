@@ -32,6 +32,7 @@ from sotopia_env.runs.log import RunLog, count_errors, record_versions
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.players import recorded_player, reload_agent
 from sotopia_env.runs.records import cluster_of, stored_episodes
+from sotopia_env.runs.resuming import keep_style
 from sotopia_env.runs.runner import Runner
 from sotopia_env.runs.store import Job, Result
 from sotopia_env.runs.task import Task, execute
@@ -139,15 +140,15 @@ def probe(folder: Folder, **config: Unpack[ProbeConfig]) -> ProbeSummary:
     Args:
         folder: The run, to which the answers are added.
     """
-    return execute(Probing(config), folder, **part(RunOptions, config))
+    return execute(Probing(folder, config), folder, **part(RunOptions, config))
 
 
 class Probing(Task[ProbeSummary]):
     command, unit, adds_to_run = "probe", "probes", True
 
-    def __init__(self, config: ProbeConfig) -> None:
+    def __init__(self, folder: Folder, config: ProbeConfig) -> None:
         self.only, self.labels = as_names(config["only"]), as_names(config["label"])
-        self.given = given = None if config["model"] is None else load_answering(config["model"])
+        self.given = given = None if config["model"] is None else keep_style(folder, load_answering(config["model"]))
         temperature = (given and given.solver and given.solver.model.settings.temperature) or 0.0
         self.config = {
             "model": given and {"label": given.label, **given.identity(), "temperature": temperature},

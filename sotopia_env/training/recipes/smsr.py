@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import Annotated, Any, TypedDict, Unpack
 
 from sotopia_env.agents.llm import SAMPLING
+from sotopia_env.agents.prompt import FIRST_STYLES
 from sotopia_env.agents.solver import LOCAL_MAX_TOKENS, TEMPERATURE, DecisionRequest
 from sotopia_env.agents.thinking import THINKING, Think
 from sotopia_env.core.config import Option, Split, changed, configured, part
@@ -30,7 +31,7 @@ from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.options import CallOptions, RunOptions
 from sotopia_env.runs.records import cluster_of
-from sotopia_env.runs.resuming import pass_on_prompt
+from sotopia_env.runs.resuming import is_first_recipe, pass_on_prompt
 from sotopia_env.runs.store import Usage
 from sotopia_env.runs.turns import played_turns
 from sotopia_env.scaffold.agent import ScaffoldSettings, load_scaffold
@@ -135,6 +136,9 @@ class Student(ABC):
         self.config, self._caps, self._training, self.model = config, caps, train_config(config), _local(model)
         self._style = load_scaffold(f"social:{self.model}", {}).prompt
         self.stages = Stages(Path(out).expanduser().resolve(), config["progress"])
+        if self._style in FIRST_STYLES and is_first_recipe(self.stages.out):
+            self._style = FIRST_STYLES[self._style]
+            self.model = with_settings(self.model, prompt=self._style)
         self.pool = Path(config["pool"]).expanduser() if config["pool"] else self.stages.out / "pool"
         if config["pool"] and {"embedder", "lessons"} & {*changed(SmsrConfig, config)}:
             raise InputError("lessons and embedder are for learning a pool. Leave them out, or leave out the pool.")
