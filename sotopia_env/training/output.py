@@ -87,7 +87,7 @@ def claim(
     record = {
         "format": TRAINING_FORMAT,
         "base": base.source,
-        "defaults": 1 if _has_first_defaults(folder) else 2,
+        "defaults": 1 if has_first_defaults(folder) else 2,
         "prompt": prompt or base_style(base, folder),
         "sampling": sampling,
         "settings": json.loads(json.dumps({"trainer": trainer, "model": base.identity(), **fixed, **settings})),
@@ -117,11 +117,11 @@ def _changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[s
 
 def base_style(base: Pretrained, out: Folder) -> Style | None:
     """The base model's prompt style. A training that version 0.1 began keeps the one that its preset had then."""
-    is_kept = base.prompt in FIRST_STYLES and _has_first_defaults(Path(out).expanduser())
+    is_kept = base.prompt in FIRST_STYLES and has_first_defaults(Path(out).expanduser())
     return FIRST_STYLES[base.prompt] if base.prompt and is_kept else base.prompt
 
 
-def _has_first_defaults(folder: Path) -> bool:
+def has_first_defaults(folder: Path) -> bool:
     return has_trained(folder) and (read_record(folder) or {}).get("defaults", 1) == 1
 
 
