@@ -32,8 +32,13 @@ from sotopia_env.savoir.replay import REWARD, game_scores
 from sotopia_env.savoir.tree import Ask, Tree
 
 MODEL = "smol?dtype=bfloat16&max_tokens=10&batch=64"
-TRIALS, RESAMPLES = 100, 2000
-ERROR, COVERED, FROM_THE_START, FROM_THE_PREFIX, IN_A_TREE = range(5)
+TRIALS, RESAMPLES = 50, 2000
+ERROR, COVERED, FROM_THE_START, FROM_THE_PREFIX, IN_A_TREE, OWN, OWN_IN_A_TREE = range(7)
+BASELINES = {
+    "Over from the start": (IN_A_TREE, FROM_THE_START),
+    "Over from the prefix": (IN_A_TREE, FROM_THE_PREFIX),
+    "In agent_0's seat alone": (OWN_IN_A_TREE, OWN),
+}
 
 
 class Turn(NamedTuple):
@@ -89,10 +94,7 @@ def banks(game: str, lineup: Sequence[str], turns: int, episodes: int, seeds: in
 
 
 def trial(bank: Bank, steps: Plan, *, own_seeds: bool) -> list[float]:
-    """One estimate's squared error and covering intervals; then its calls from the start, from the prefix, in a tree.
-
-    Seeds that stand for the same one of the bank share no call.
-    """
+    """One estimate's figures, from ERROR to OWN_IN_A_TREE. Seeds that stand for one of the bank's share no call."""
     played: list[tuple[int, Turn]] = []
 
     def value(coalition: frozenset[int], seed: int) -> float:
@@ -104,9 +106,10 @@ def trial(bank: Bank, steps: Plan, *, own_seeds: bool) -> list[float]:
 
     found = finish(steps, value)
     errors = np.abs(found.values - brute_force(bank.values.mean(axis=1), bank.n))
-    fresh = [(seed, turn.ask) for seed, turn in played if not turn.recorded]
+    fresh = [(seed, turn) for seed, turn in played if not turn.recorded]
+    own = [(seed, turn) for seed, turn in fresh if turn.seat == 0]
     covered = (errors <= 1.96 * found.stderr + 1e-9).sum()
-    return [errors @ errors, covered, len(played), len(fresh), len(set(fresh))]
+    return [errors @ errors, covered, len(played), len(fresh), len(set(fresh)), len(own), len(set(own))]
 
 
 def shared_noise(bank: Bank, others: Sequence[int]) -> tuple[float, float]:
@@ -134,9 +137,9 @@ def means(bank: Bank, budget: int | None) -> Floats:
     return np.array(np.mean(trials, axis=0))
 
 
-def at_equal_error(way: int, baseline: int, sums: Floats) -> float:
+def at_equal_error(way: int, calls: int, baseline: int, sums: Floats) -> float:
     """The squared error falls as 1 / calls, so this is a way's calls in a tree over the baseline's, at equal error."""
-    return float(sums[way, ERROR] * sums[way, IN_A_TREE] / (sums[0, ERROR] * sums[0, baseline]))
+    return float(sums[way, ERROR] * sums[way, calls] / (sums[0, ERROR] * sums[0, baseline]))
 
 
 def report(played: Sequence[Bank]) -> None:
@@ -148,15 +151,15 @@ def report(played: Sequence[Bank]) -> None:
     for name, others in (("neighbours in a chain", lambda n: 1 << np.arange(n)), ("complements", lambda n: [2**n - 1])):
         parts = np.array([shared_noise(bank, others(bank.n)) for bank in played]) * [[bank.n] for bank in played]
         print(f"One seed for {name} removes {interval(lambda sums: sums[0] / sums[1], parts, '.0%')} of the noise.")
-    header("Budget", "Rollouts", "Calls an episode", "Error", "Coverage", "Over from the start", "Over from the prefix")
+    header("Budget", "Rollouts", "Calls an episode", "Error", "Coverage", *BASELINES)
     for per_turn in (4, None):
         found = np.array([means(bank, per_turn and per_turn * bank.n) for bank in played])
         sums = found.sum(axis=0)
         for way, name in enumerate(("independent", "pairs in a tree", "chains in a tree")):
             calls = sums[way, [IN_A_TREE] if way else [FROM_THE_START, FROM_THE_PREFIX]] / len(played)
             ratios = [
-                interval(partial(at_equal_error, way, each), found, ".2f") if way else ""
-                for each in (FROM_THE_START, FROM_THE_PREFIX)
+                interval(partial(at_equal_error, way, *each), found, ".2f") if way else ""
+                for each in BASELINES.values()
             ]
             cells = [" or ".join(f"{each:.0f}" for each in calls), f"{np.sqrt(sums[way, ERROR] / players):.3f}"]
             coverage = "" if per_turn else f"{sums[way, COVERED] / players:.1%}"
