@@ -75,7 +75,7 @@ def play_bank(episode: Episode, policies: Sequence[Policy], seeds: int) -> Routi
 def _turns(tree: Tree, choose: Choose) -> Iterator[Turn]:
     node, recorded = tree.root, True
     while node.seats:
-        choices = tuple(map(choose, node.places))
+        choices = tuple(map(choose, node.slots))
         for seat, seed in zip(node.seats, choices, strict=True):
             if seed is not None:
                 recorded &= seat != 0

@@ -53,6 +53,7 @@ def side(name: str) -> Iterator[Side]:
     command = [str(python_of(name)) if _pins(name).exists() else sys.executable, "-m", f"benchmarks.sides.{name}"]
     with tempfile.TemporaryDirectory() as home:
         env = OFFLINE | {"PATH": os.defpath, "HOME": home, "TMPDIR": home, "PYTHONPATH": str(HERE.parent.resolve())}
+        env["OMP_NUM_THREADS"] = "1"  # or threads spin while they wait, on a busy machine
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=home, env=env) as process:
 
