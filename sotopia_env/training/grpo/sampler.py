@@ -142,7 +142,7 @@ class Sampler:
 
     def _write(self, sequences: Sequence[TokenSequence]) -> list[Utterance]:
         self.replies += len(sequences)
-        with torch.no_grad():
+        with torch.inference_mode(self.shares_prefixes), torch.no_grad():
             # Attention runs to the end of a batch's longest chat, so those of a length go together.
             unfinished = (sequence for sequence in sequences if not sequence.finish)
             self._decode(deque(sorted(unfinished, key=lambda sequence: -len(sequence.prompt))))

@@ -11,7 +11,7 @@ from sotopia_env.training.grpo import tree
 from sotopia_env.training.grpo.datasets import EpisodeDataset, NewEpisodes
 from sotopia_env.training.grpo.partners import PartnerPool
 from sotopia_env.training.grpo.sampler import Sampler
-from sotopia_env.training.grpo.samples import Sampling
+from sotopia_env.training.grpo.samples import Sampling, Utterance
 from sotopia_env.training.pretrained import Pretrained, load_policy
 from tests.training.small_model import make_small_model
 
@@ -74,7 +74,14 @@ def test_a_partners_words_are_attended_to_and_not_trained_on(policy):
 
 
 def test_a_groups_prompt_is_read_once(policy):
-    _, samples = episodes(policy, members=4)
+    sampler, samples = episodes(policy, members=4)
     firsts = [sample.utterances[0] for sample in samples[:4]]
-    (whole,) = tree._trees(firsts, branching=True)
+    (whole,) = tree._trees(firsts, sampler)
     assert len(whole.tokens) < len(firsts[0].prompt_ids) + sum(len(each.token_ids) for each in firsts)
+
+
+def test_chats_part_once_attending_to_each_other_costs_more_than_their_start(policy):
+    sampler, _ = episodes(policy, members=1)
+    chats = [(1,) * 20 + (word,) * 500 for word in (2, 3)]
+    turns = [Utterance([], "", chat[:end], (4, 5), (0.0, 0.0), None) for chat in chats for end in (10, 200, 520)]
+    assert [520 < len(each.tokens) < 525 for each in tree._trees(turns, sampler)] == [True, True]
