@@ -41,7 +41,7 @@ PROMPTS = {
     "short": {
         "opening": "",
         "moves": "\nReply with a move and a few words: {moves} [say]",
-        "first": "You start.",
+        "first": "Make the first move.",
         # Small models copy a clock, and anything in parentheses. So they are only warned of the last round.
         "ending": "The talk is about to end.",
         "again": "Your turn.",
