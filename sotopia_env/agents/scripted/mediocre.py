@@ -11,7 +11,9 @@ from sotopia_env.core.seeds import derive, unit
 SKILL = 0.35
 """The share of turns that are played well, by default."""
 # The shares of the other turns. The rest are small talk.
-_BLUNDERS, _REPEATS, _PASSES = 0.25, 0.1, 0.03
+_STALLS, _BLUNDERS, _REPEATS, _PASSES = 0.65, 0.15, 0.05, 0.02
+_STALL = "Let me think about that."
+"""One line is likelier than any wording of a good turn, so a model that imitates this is poor even at temperature 0."""
 _IS_CAREFUL, _LAPSE, _IS_HASTY = range(3)
 
 
@@ -24,7 +26,9 @@ def act(good: Callable[[Observation], ScriptedAction], skill: float, observation
         return {"type": PASS}
     if lapse < _PASSES + _REPEATS and (lines := [*filter(None, said(observation))]):
         return pick(lines, observation)
-    if lapse > 1 - _BLUNDERS:
+    if lapse > 1 - _STALLS:
+        return _STALL
+    if lapse > 1 - _STALLS - _BLUNDERS:
         # A move without fields, such as accept, tends to end the episode, so it is rare early on.
         is_hasty = unit(seed, _IS_HASTY) < progress(observation) ** 2
         moves = [kind for kind in observation["legal_moves"] if is_hasty or observation["move_fields"][kind]]

@@ -15,7 +15,7 @@ from sotopia_env.runs.records import cluster_of
 from sotopia_env.scenarios.sequences import Scenarios
 from sotopia_env.training.tiny.lesson import Lesson
 
-FAIR, POOR = (0.7, 0.85, 0.95), (0.15, 0.25, 0.35, 0.5)
+FAIR, POOR = (0.7, 0.85, 0.95), (0.2, 0.3, 0.4, 0.55)
 """The skills of `scripted:mediocre`, of which each seat of an episode draws one."""
 POOR_SHARE = 1 / 6
 _CHARACTERS_A_STEP = 5500

@@ -26,7 +26,7 @@ from sotopia_env.training.output import (
 from sotopia_env.training.splits import training_scenarios
 from sotopia_env.training.tiny.play import lessons_of
 
-STYLE: Style = "compact"
+STYLE: Style = "short"
 _PACKAGES = ("torch", "transformers")
 
 
