@@ -11,7 +11,7 @@ def clumsy(observation):
     return {"type": "speak", "text": "Two\nlines. (3 turns left)", "move": {"kind": "dance"}}
 
 
-@pytest.mark.parametrize("scenario", ["bargain", "committee", "committee?order=simultaneous"])
+@pytest.mark.parametrize("scenario", ["bargain", "committee", "committee?order=simultaneous", "commons"])
 @pytest.mark.parametrize("style", ["full", "short", "compact"])
 def test_a_stored_chat_is_shortened_to_the_chats_of_play(scenario, style, tmp_path):
     run(scenario, [clumsy], tmp_path, episodes=1, max_turns=9, progress=False)
