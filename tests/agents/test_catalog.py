@@ -24,7 +24,7 @@ from tests.samples import GAMES, party, played
         ("hf:x?temprature=1", "Did you mean 'temperature'"),
         ("hf:x?temperature=hot", "Give a number"),
         ("hf:x?temperature=-1", "0 or more"),
-        ("hf:x?prompt=tiny", "full, compact"),
+        ("hf:x?prompt=tiny", "full, short, compact"),
         ("hf:x?temperature", r"key=value"),
         ("m@127.0.0.1:8000/v1", "Add http://"),
         ("org/m@127.0.0.1:8000/v1", "Add http://"),
