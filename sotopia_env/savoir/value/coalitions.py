@@ -69,4 +69,4 @@ class Coalitions:
         both = [way for order in drawn for way in (order, order[::-1])]
         steps = np.diff(self.gains(order[:count] for order in both for count in range(n + 1)).reshape(-1, n + 1))
         by_turn = np.take_along_axis(steps, np.argsort(np.array(both, dtype=int), axis=1), axis=1)
-        return by_turn.reshape(orders, 2, n).mean(axis=1)
+        return (by_turn[::2] + by_turn[1::2]) / 2

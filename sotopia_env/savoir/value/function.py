@@ -20,7 +20,7 @@ from sotopia_env.savoir.value.coalitions import Coalitions
 from sotopia_env.savoir.value.positions import Positions, Rows, role_of
 
 FORMAT = 1
-RIDGE, TRACE_DECAY = 15.0, 0.7
+RIDGE, TRACE_DECAY = 10.0, 0.7
 
 
 class Unfitted(InputError):
@@ -126,8 +126,8 @@ class ValueFunction:
     def save(self, file: Folder) -> None:
         """Write it as a NumPy archive, which holds no code. An earlier file is replaced only once this one is whole."""
         settings = {"weights": self.weights, "half_life": self.half_life, "episodes": self.episodes}
-        header = {"format": FORMAT, **settings, "roles": {role: [*fit.columns] for role, fit in self._fits.items()}}
-        header["scenarios"] = sorted(self.scenarios)
+        roles = {role: [*fit.columns] for role, fit in self._fits.items()}
+        header = {"format": FORMAT, **settings, "roles": roles, "scenarios": sorted(self.scenarios)}
         arrays = [np.column_stack([fit.left, fit.right]) for fit in self._fits.values()]
         path = expanded(file)
         partial = path.with_name(f".{path.name}.{os.getpid()}")
