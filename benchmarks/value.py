@@ -54,7 +54,7 @@ def _cell(errors: Errors | None) -> str:
 @click.command()
 @click.argument("games", nargs=-1)
 @click.option("--split", type=click.Choice(SPLITS), default="test", show_default=True)
-@click.option("--episodes", type=click.IntRange(min=4), default=32, show_default=True, help="Held out, with rollouts.")
+@click.option("--episodes", type=click.IntRange(min=4), default=24, show_default=True, help="Held out, with rollouts.")
 def main(games: tuple[str, ...], split: str, episodes: int) -> None:
     """Print the table of docs/reference/value.md: each error, with the correlation in brackets."""
     headings = ["Game", "No credit", "Even shares", *(f"Fit on {size}" for size in SIZES), "Rollouts' noise"]

@@ -20,7 +20,7 @@ from sotopia_env.savoir.value.coalitions import Coalitions
 from sotopia_env.savoir.value.positions import Positions, Rows, role_of
 
 FORMAT = 1
-RIDGE, TRACE_DECAY = 10.0, 0.7
+RIDGE, TRACE_DECAY = 15.0, 0.7
 
 
 class Unfitted(InputError):
