@@ -25,8 +25,8 @@ from sotopia_env.savoir.estimator.types import Floats
 from sotopia_env.savoir.replay import REWARD, Weights
 
 WORD_BUCKETS = 256
-WORD_SCALE, CONSTANT = 0.4, 3.0
-"""A smaller feature is shrunk more, so in a game a single word needs more evidence than a fact of the board."""
+WORD_SCALE, MENTION_SCALE, CONSTANT = 0.4, 0.25, 3.0
+"""A smaller feature is shrunk more, so talk needs more evidence than a fact of the board."""
 SHORT_TURN = 8
 """In words. Those of longer turns count for less, or they would outweigh the ridge and fit noise."""
 _IDLE = Action(SPEAK)
@@ -240,7 +240,7 @@ def _private_words(start: State, seat: int) -> dict[str, dict[str, float]]:
         for field, value in view.items():
             words = [] if isinstance(value, dict) else [word for word in _words(str(value)) if word not in common]
             for word in words:
-                found[word][f"{_WHO[other == seat]} {field}"] = min(1.0, 2 / math.sqrt(len(words)))
+                found[word][f"{_WHO[other == seat]} {field}"] = MENTION_SCALE * min(1.0, 2 / math.sqrt(len(words)))
     return found
 
 
