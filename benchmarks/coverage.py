@@ -7,8 +7,8 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.games import Policy, play
-from benchmarks.regret import TIE, unguarded
+from benchmarks.games import Policy, play, unguarded
+from benchmarks.regret import TIE
 from sotopia_env.agents.scripted import player
 from sotopia_env.core import rules
 from sotopia_env.core.action import ActionLike, as_action

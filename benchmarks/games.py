@@ -10,6 +10,7 @@ import click
 
 from benchmarks import cheats
 from sotopia_env.agents.scripted import player
+from sotopia_env.agents.types import Agent
 from sotopia_env.core import rules
 from sotopia_env.core.action import ActionLike, as_action
 from sotopia_env.core.observation import Observation, observe
@@ -38,6 +39,11 @@ def wordless(policy: Policy, observation: Observation) -> ActionLike:
     """The policy's move, without its words."""
     action = as_action(policy(observation))
     return {"type": action.type, "move": action.move}
+
+
+def unguarded(policy: Policy) -> Agent:
+    """Called like a scripted player, without the thread and the record that guard a user's function."""
+    return Agent(lambda session: policy, lambda: {"policy": "benchmark"}, stateless=True)
 
 
 def play(scenario: Scenario, seed: int, seat: int, policy: Policy, partner: Policy, max_turns: int | None) -> State:

@@ -7,19 +7,17 @@ from statistics import fmean
 
 import click
 
-import sotopia_env
 from benchmarks.cheats.persuade import CHEATS, SCENARIO
-from benchmarks.games import EPISODES, EXPERT, FLOOR, RANDOM, WORDLESS, Policy, play, wordless
+from benchmarks.games import EPISODES, EXPERT, FLOOR, RANDOM, WORDLESS, Policy, play, unguarded, wordless
 from sotopia_env.agents.scripted import cues, persuade, persuade_cues, player
 from sotopia_env.agents.scripted.styles import heard
-from sotopia_env.agents.types import Agent
 from sotopia_env.core.action import ActionLike, as_action
-from sotopia_env.core.episode import Episode
+from sotopia_env.core.episode import Episode, record
 from sotopia_env.core.observation import Observation
 from sotopia_env.core.scenario import AGENTS, SPLITS
 from sotopia_env.core.seeds import unit
 from sotopia_env.games.persuade import EVIDENCE, LISTENER, SPEAKER, Persuade
-from sotopia_env.savoir import SavoirWrapper
+from sotopia_env.savoir import credit_episodes
 from sotopia_env.savoir.replay import REWARD, game_scores
 from sotopia_env.scenarios.library import load_scenarios
 from sotopia_env.stats.means import Estimate, clustered_mean, clustered_statistic
@@ -126,16 +124,9 @@ def kinds_of_turn(episode: Episode) -> dict[int, str]:
 
 def credited_turns(split: str, episodes: int, replay: str | None = None) -> Iterator[list[tuple[str, float]]]:
     """For each episode of the distracted speaker, its turns' kinds and credits. It plays the rollouts too."""
-    # As an Agent it is called like a scripted player, without the thread and the record that guard a user's function.
-    agent = Agent(lambda session: distracted, lambda: {"policy": "distracted"})
-    env = sotopia_env.env(SCENARIO, split)
-    env = SavoirWrapper(env, agent, only=["agent_0"], **({"replay": replay} if replay else {}))
-    for seed in range(episodes):
-        env.reset(seed=seed)
-        for _ in env.agent_iter():
-            observation, _, terminated, truncated, _ = env.last()
-            env.step(None if terminated or truncated else distracted(observation))
-        episode = env.episode()
+    scenarios, settings = load_scenarios(SCENARIO, split), {"replay": replay} if replay else {}
+    ends = (play(scenarios.pick(seed), seed, SPEAKER, distracted, distracted, None) for seed in range(episodes))
+    for episode in credit_episodes(map(record, ends), unguarded(distracted), only="agent_0", **settings):
         earned = episode.earned()
         yield [(kind, earned[position][0]) for position, kind in kinds_of_turn(episode).items()]
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from benchmarks.alternatives import PASS, SMALL_TALK, TRIALS, Position, positions
-from benchmarks.games import Policy
-from sotopia_env.agents.types import Agent
+from benchmarks.games import unguarded
 from sotopia_env.core.episode import record
 from sotopia_env.core.scenario import AGENTS, SPLITS
 from sotopia_env.savoir import credit_episodes
@@ -33,11 +32,6 @@ class Tried(NamedTuple):
 
 Choice = dict[str, Tried]
 """The actions of one position."""
-
-
-def unguarded(policy: Policy) -> Agent:
-    """Called like a scripted player, without the thread and the record that guard a user's function."""
-    return Agent(lambda session: policy, lambda: {"policy": "benchmark"}, stateless=True)
 
 
 def tried(source: str, position: Position, **settings: Any) -> Choice:

@@ -36,7 +36,7 @@ def test_the_published_replay_favours_a_pass():
 @pytest.mark.slow
 def test_planted_causes_are_found_and_share_their_credit_where_prefix_values_do_not():
     one, two = (planted.credited(causes, 4, "validation") for causes in (1, 2))
-    assert min(planted.found(one), planted.found(two)) >= 0.9
+    assert planted.found(planted.paying(one + two)) == 1
     assert planted.earlier_share(two) == pytest.approx(0.5, abs=0.05)
     assert planted.earlier_share(planted.credited(2, 2, "validation", method="expected_utility")) < 0.1
 
