@@ -79,8 +79,8 @@ class Settings:
     dtype: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     context: int | None = None
     """Tokens of prompt and reply together, if fewer than the model allows."""
-    batch: int = 32
-    """How many replies are decoded at once."""
+    batch: int | None = None
+    """How many replies are decoded at once. By default 32, or 256 for a tiny model."""
     cache_mb: int = 2048
     """The cap on keys and values kept between calls."""
     split_images: Splitting = "auto"

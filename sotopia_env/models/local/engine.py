@@ -10,7 +10,7 @@ import torch
 
 from sotopia_env.core.errors import ModelError
 from sotopia_env.models.local import worker
-from sotopia_env.models.local.batched import BatchedDecoder
+from sotopia_env.models.local.batched import BatchedDecoder, batch_for
 from sotopia_env.models.local.loading import Weights, load_weights
 from sotopia_env.models.local.plain import PlainDecoder
 from sotopia_env.models.local.prompt import ChatEncoder
@@ -19,6 +19,7 @@ from sotopia_env.models.local.vision import vision_of
 from sotopia_env.models.types import NO_SYSTEM, ContextOverflow, Reply, Request, Settings
 
 DEFAULT_MAX_TOKENS = 256
+_BATCH = 32
 _IDLE_S = 5.0
 """After this long with nothing to do, the memory of running sequences is given back."""
 
@@ -38,7 +39,7 @@ class Engine:
     def __init__(self, weights: Weights, settings: Settings) -> None:
         self.weights = weights
         self.decoder = (
-            BatchedDecoder(weights.model, settings.batch, settings.cache_mb << 20)
+            BatchedDecoder(weights.model, settings.batch or batch_for(weights.model, _BATCH), settings.cache_mb << 20)
             if weights.batched
             else PlainDecoder(weights.model)
         )

@@ -46,3 +46,20 @@ def test_parts(tokenizer):
 
 def test_a_lone_surrogate(tokenizer):
     assert "a?b" in tokenizer.decode(ChatEncoder(tokenizer)([{"role": "user", "content": "a\ud800b"}]))
+
+
+@pytest.mark.parametrize("flag", ["", "lstrip", "rstrip", "single_word", "normalized"])
+def test_a_chat_has_the_tokens_of_its_whole_text_though_its_messages_are_kept(flag):
+    from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
+    from transformers import PreTrainedTokenizerFast
+
+    letters = Tokenizer(models.BPE({letter: id_ for id_, letter in enumerate("▁ab!END")}, []))
+    letters.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")  # as SentencePiece's
+    flags = {"normalized": False} | ({flag: True} if flag else {})
+    letters.add_special_tokens([AddedToken("END", **flags), AddedToken("!END", normalized=False)])
+    template = "{% for m in messages %}{{ m.content }}END{% endfor %}"
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=letters, chat_template=template)
+    encode, texts = ChatEncoder(tokenizer), ["a", "a", " a ", "b!", "", "b ", " b", "a"]
+    for count in range(1, len(texts) + 1):
+        chat = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts[:count])]
+        assert encode(chat) == tokenizer.apply_chat_template(chat)["input_ids"]
