@@ -25,7 +25,7 @@ def test_a_reply(backend, tiny, tokenizer):
     assert (full.prompt_tokens, len(full.logprobs)) == (len(full.prompt_ids), 8)
     assert full.text == bare.text == tokenizer.decode(full.token_ids)
     assert full.model.startswith(f"{tiny}@")
-    assert bare.prompt_ids is bare.token_ids is bare.logprobs is None
+    assert (bare.prompt_ids, bare.token_ids, bare.logprobs) == (None, full.token_ids, None)
 
 
 def test_the_context_holds_the_prompt_and_the_longest_reply(backend, tiny):
