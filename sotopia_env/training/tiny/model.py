@@ -65,7 +65,7 @@ def fit(model: Any, lessons: Sequence[tuple[Sequence[Encoded], int]], seed: int)
             logits = model(tokens[:, :-1], use_cache=False).logits
             losses = torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten(), reduction="none")
             weights = torch.where(written[:, 1:], 1.0, READ_WEIGHT * is_real).flatten()
-            (losses @ weights / weights.sum()).backward()
+            torch.autograd.backward(losses @ weights / weights.sum())
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             for optimizer, schedule in zip(optimizers, schedules, strict=True):
                 optimizer.step()

@@ -26,7 +26,7 @@ MOST_PHRASES = 1000
 _LEAST_USES = 5
 _SAMPLE = 2000
 _STOCK_SHARE = 0.3
-"""A sentence that stands in this share of the chats, as a rule or the clock does, stays whole with its terms."""
+"""A sentence that stands in this share of the chats, as a rule of the game does, stays whole with its terms."""
 _SENTENCE = re.compile(r"(?<=\w[.?!\]])(?=\s)|(?<=\W)(?=\n)")
 _WORD = re.compile(r" ?\w+")
 _PART = re.compile(".{1,200}")  # Constrained decoding takes tokens of 255 bytes at most.
@@ -40,9 +40,8 @@ def build_tokenizer(chats: Sequence[Sequence[Message]], terms: Collection[str]) 
     core = tokenizers.Tokenizer(tokenizers.models.Unigram([*vocabulary.items()], None, False))
     core.pre_tokenizer, core.decoder = spelling, tokenizers.decoders.ByteLevel()
     core.add_special_tokens([PAD, REPLY, END])
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, pad_token=PAD, eos_token=END, chat_template=TEMPLATE
-    )
+    wrapper: Any = transformers.PreTrainedTokenizerFast
+    return wrapper(tokenizer_object=core, pad_token=PAD, eos_token=END, chat_template=TEMPLATE)
 
 
 def encode(tokenizer: Any, chats: Sequence[Sequence[Message]]) -> list[tuple[list[int], list[bool]]]:
