@@ -245,6 +245,7 @@ def test_the_error_is_that_of_the_values_credit_on_unseen_scenarios(persuade):
         value_error(rolled, weights="reward=2")
 
 
+@pytest.mark.slow
 def test_a_run_is_credited_measured_and_saved_from_the_command_line(tmp_path, cli):
     folder, file = tmp_path / "run", tmp_path / "value.npz"
     run("persuade", PLAYER, folder, episodes=6, max_turns=6)
