@@ -19,7 +19,7 @@ from sotopia_env.inputs.paths import Folder
 from sotopia_env.judges.judge import as_judge
 from sotopia_env.questions.library import load_trainable
 from sotopia_env.runs.options import CallOptions
-from sotopia_env.runs.resuming import changed_part
+from sotopia_env.runs.resuming import changed_part, with_first_style
 from sotopia_env.runs.store import Usage
 from sotopia_env.savoir.replay import choose_weights, read_weights
 from sotopia_env.training import output
@@ -80,13 +80,14 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
     if sum(config.get(name) is not None for name in ("runs", "scenario", "questions")) != 1:
         raise InputError("give either runs, to train on their turns, a scenario, to play whole episodes, or questions.")
     stored = _settings(out)
-    # A training of whole episodes that version 0.1 began has no advantage, and goes on without one.
-    if config["scenario"] is None:
-        _refuse("turns and questions", config, *options_of(ScenarioConfig))
-    elif config["advantage"] is None and (not stored or "advantage" in stored):
-        config = config | {"advantage": "outcome"}
+    config = _with_advantage(config, stored)
+    if output.has_first_defaults(Path(out).expanduser()):
+        config = _with_first_styles(config)
     training = optimize_config(config, base.width if config["advantage"] else None)
-    style, decoding = config["prompt"] or base.prompt or "full", (config["max_tokens"], config["constrain"])
+    style, decoding = (
+        config["prompt"] or output.base_style(base, out) or "full",
+        (config["max_tokens"], config["constrain"]),
+    )
     sampling = Sampling(style, config["temperature"], *decoding, config["max_length"], base.think, base.thought)
     dataset, reward = _on_episodes(base, stored, config) if config["questions"] is None else _on_questions(base, config)
     if checks_reward and isinstance(reward, Learned):
@@ -104,6 +105,33 @@ def _settings(out: Folder) -> Mapping[str, Any]:
     return record["settings"] if record else {}
 
 
+def _with_advantage(config: GrpoConfig, stored: Mapping[str, Any]) -> GrpoConfig:
+    """Whole episodes have one, unless version 0.1 began their training. It decides the default of `rollouts`."""
+    advantage, rollouts = config["advantage"], config["rollouts"]
+    if config["scenario"] is None:
+        _refuse("turns and questions", config, *options_of(ScenarioConfig))
+    elif not stored or "advantage" in stored:
+        advantage = advantage or "outcome"
+    if advantage in METHODS and config["reward"] is not None:
+        raise InputError("credit shares an episode's own score among turns. For your reward, use advantage outcome.")
+    if advantage == "shapley" and rollouts == 1:
+        raise InputError("Shapley credit needs 2 or more rollouts for each turn. Raise rollouts, or use prefix.")
+    if advantage in _ROLLED_OUT:
+        return config | {"advantage": advantage, "rollouts": rollouts or CREDIT_ROLLOUTS}
+    return config | {"advantage": advantage, "rollouts": None if rollouts == 1 else rollouts}
+
+
+def _with_first_styles(config: GrpoConfig) -> GrpoConfig:
+    """With the partners and the follower that their strings named in version 0.1."""
+
+    def first(given: Any) -> Any:
+        if isinstance(given, (list, tuple)):
+            return list(map(first, given))
+        return with_first_style(load_agent(given)) if isinstance(given, str) and given != SELF else given
+
+    return config | {"partner": first(config["partner"]), "follower": first(config["follower"])}
+
+
 def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward]:
     _refuse("questions", config, *(options_of(PlayConfig).keys() - options_of(CallOptions).keys()))
     assert config["questions"] is not None
@@ -116,14 +144,6 @@ def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward
 
 
 def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig) -> tuple[Dataset, Reward]:
-    if config["advantage"] in METHODS and config["reward"] is not None:
-        raise InputError(
-            "credit shares an episode's own score among its turns. For your reward, use advantage outcome."
-        )
-    if config["rollouts"] == 1 and config["advantage"] not in _ROLLED_OUT:
-        config = config | {"rollouts": None}
-    if config["rollouts"] == 1 and config["advantage"] == "shapley":
-        raise InputError("Shapley credit needs 2 or more rollouts for each turn. Raise rollouts, or use prefix.")
     runs, partner, judge = config["runs"], config["partner"], as_judge(config["judge"])
     reward = load_reward(config["reward"], weights := read_weights(config["weights"]), judge, base.think)
     if config["league"] or config["draw"] != "uniform":
@@ -151,7 +171,7 @@ def _on_episodes(base: Pretrained, stored: Mapping[str, Any], config: GrpoConfig
         choose_weights(weights, scenario.game is not None, judge)
     partners = as_matchmaker(SELF if partner is None else partner) if plays_on else None
     follower = None if config["follower"] == SELF else load_agent(config["follower"])
-    rollouts = config["rollouts"] or (CREDIT_ROLLOUTS if config["advantage"] in _ROLLED_OUT else 1)
+    rollouts = config["rollouts"] or 1
     return EpisodeDataset(starts, config["seed"], partners, judge, follower, rollouts, config["advantage"]), reward
 
 

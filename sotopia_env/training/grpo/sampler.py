@@ -137,7 +137,7 @@ class Sampler:
     def _too_long(self, sequence: TokenSequence) -> InputError:
         return InputError(
             f"a prompt of {len(sequence.prompt)} tokens and {sequence.request.max_tokens} for the reply do not fit in "
-            f"{self._context}. Raise max_length, lower max_tokens, or use the compact prompt."
+            f"{self._context}. Raise max_length, lower max_tokens, or use the short prompt."
         )
 
     def _write(self, sequences: Sequence[TokenSequence]) -> list[Utterance]:
