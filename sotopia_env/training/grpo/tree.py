@@ -128,7 +128,8 @@ def _logits(model: Any, sampler: Sampler, trees: Sequence[_Tree]) -> torch.Tenso
     hidden = (nodes[:, None] < nodes) | (nodes[:, None] >= ends[:, None])
     mask = torch.zeros_like(hidden, dtype=sampler.model.dtype).masked_fill_(hidden, -torch.inf)
     # `logits_to_keep` would take the same places of every row.
-    head, depths = sampler.model.get_output_embeddings(), padded(tree.depths for tree in trees)
+    bare = getattr(model, "module", model)  # the policy or the reference, without the wrapper of several processes
+    head, depths = bare.get_output_embeddings(), padded(tree.depths for tree in trees)
     with head.register_forward_pre_hook(lambda _, inputs: inputs[0].flatten(0, 1)[None, predictors]):
         logits = model(input_ids=tokens, attention_mask=mask[:, None], position_ids=depths, use_cache=False).logits[0]
     assert len(logits) == len(predictors)
