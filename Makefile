@@ -1,9 +1,10 @@
 PYTHON ?= python3
+DEVICE := cuda
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo lint check test install
+.PHONY: demo lint check test gpu-check install
 
 demo: .venv/.has-local
 	$(BIN)/sotopia-env demo
@@ -13,6 +14,9 @@ check: lint
 
 test: lint
 	$(PYTEST)
+
+gpu-check: .venv/.has-all
+	GPU_CHECK=$(DEVICE) $(if $(filter cpu,$(DEVICE)),CUDA_VISIBLE_DEVICES=) HF_HUB_OFFLINE=1 $(BIN)/pytest tests/test_gpu.py
 
 lint: .venv/.has-all
 	$(BIN)/ruff check .

@@ -8,12 +8,12 @@ VISION_TEMPLATE = (
 )
 
 
-def make_tiny_model(folder, seed=0, model_type="llama", **config):
+def make_tiny_model(folder, seed=0, model_type="llama", tokenizer=SMOLLM, **config):
     """Write a random two-layer model into `folder` and return the folder. `config` overrides its configuration."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(SMOLLM)
+    tokenizer = AutoTokenizer.from_pretrained(tokenizer)
     defaults = {
         "vocab_size": len(tokenizer),
         "hidden_size": 32,

@@ -1,4 +1,4 @@
-"""A model as a plain value: its name and settings. Connections and weights live behind it, once a process."""
+"""A model as a plain value: its name and settings. Connections and weights live behind it, and are shared."""
 
 import asyncio
 import dataclasses

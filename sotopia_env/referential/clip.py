@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from sotopia_env.core.errors import FatalModelError, ModelError, require
+from sotopia_env.core.errors import ModelError, require
 from sotopia_env.models.local import worker
 from sotopia_env.models.model import Model
 
@@ -28,24 +28,22 @@ class Clip(Model):
     """Named as an `hf:` model is, so that it has the same settings, identity and place on a cluster."""
 
     def prepare(self) -> None:
-        worker.call(self._towers).result()
+        worker.call(lambda: self._towers).result()
 
     def version(self) -> str:
-        return worker.call(self._towers).result().version
+        return worker.call(lambda: self._towers).result().version
 
     async def similarities(self, caption: str, images: Sequence[str]) -> tuple[list[float], bool]:
         """The cosines, and whether the caption was longer than CLIP reads."""
-        return await asyncio.wrap_future(worker.call(lambda: _compare(self._towers(), caption, images)))
+        return await asyncio.wrap_future(worker.call(lambda: _compare(self._towers, caption, images)))
 
+    @cached_property
     def _towers(self) -> _Towers:
         for module in ("torch", "transformers", "PIL"):
             require(module, "vision")
         from sotopia_env.models.local.loading import load_once
 
-        try:
-            return load_once(self.name.removeprefix("hf:"), self.settings, _load, "a CLIP model")
-        except FatalModelError as error:
-            raise FatalModelError(str(error).replace("After hf:", "After clip:")) from error
+        return load_once(self.name.removeprefix("hf:"), self.settings, _load, "a CLIP model")
 
 
 def _load(name: str, source: "Checkpoint") -> _Towers:

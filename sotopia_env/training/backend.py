@@ -9,12 +9,13 @@ import os
 import platform
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sotopia_env.core.errors import InputError, require
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.training.config import TrainConfig, learning_rate
 
+T = TypeVar("T")
 CHECKPOINTS = "checkpoints"
 SHORT = 512
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's names for the settings of `mallopt`
@@ -40,6 +41,8 @@ def precision_of(config: TrainConfig) -> str:
 
     if config["precision"] == "float16" and not on_gpu():
         raise InputError("precision float16 needs a GPU. Use auto, bfloat16 or float32.")
+    if config["precision"] == "bfloat16" and on_gpu() and not torch.cuda.is_bf16_supported():
+        raise InputError("this GPU has no bfloat16. Use precision auto, float16 or float32.")
     if config["precision"] != "auto":
         return config["precision"]
     if on_gpu():
@@ -81,6 +84,20 @@ def trainer_arguments(config: TrainConfig, out: Folder) -> dict[str, Any]:
         "report_to": config["report_to"],
         "disable_tqdm": True,
     }
+
+
+def on_one_device(arguments: T) -> T:
+    """A trainer's `TrainingArguments`, kept from spreading one process over every GPU with `DataParallel`."""
+    vars(arguments)["_n_gpu"] = min(1, vars(arguments)["_n_gpu"])  # as transformers does for a model that is split
+    return arguments
+
+
+def require_one_process(what: str) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError(
+            f"{what} runs in one process. Start it without torchrun or accelerate, "
+            "which serve train sft, dpo, reward and grpo."
+        )
 
 
 def choose_attention(model: Any, config: TrainConfig, longest: int) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Unpack
 
 from sotopia_env.core.config import Option, configured
 from sotopia_env.inputs.paths import Folder
-from sotopia_env.training.backend import choose_attention, trainer_arguments
+from sotopia_env.training.backend import choose_attention, on_one_device, trainer_arguments
 from sotopia_env.training.config import TrainConfig
 from sotopia_env.training.output import Output, TrainSummary, base_style, claim, finish, summarize, train
 from sotopia_env.training.pretrained import Pretrained, adapt, load_policy
@@ -79,7 +79,7 @@ def _sft(data: TrainingSet, output: Output) -> SftSummary:
     from trl.trainer.sft_config import SFTConfig
     from trl.trainer.sft_trainer import SFTTrainer
 
-    arguments = SFTConfig(**training.arguments, dataset_kwargs={"skip_prepare_dataset": True})
+    arguments = on_one_device(SFTConfig(**training.arguments, dataset_kwargs={"skip_prepare_dataset": True}))
     trainer = SFTTrainer(adapt(training.policy, output.config), arguments, **training.inputs())
     skip_prompt_logits(trainer.model)
     if data.think != "none":
@@ -103,7 +103,7 @@ def _dpo(data: TrainingSet, output: Output, beta: float) -> OfflineSummary:
 
     # With an adapter, the reference is the model without it.
     reference = None if output.config["lora"] else copy.deepcopy(training.policy).requires_grad_(False)
-    arguments = DPOConfig(**training.arguments, beta=beta)
+    arguments = on_one_device(DPOConfig(**training.arguments, beta=beta))
     trainer = Trainer(adapt(training.policy, output.config), reference, arguments, **training.inputs())
     for each in filter(None, (training.policy, reference)):
         skip_prompt_logits(each)

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -180,6 +181,8 @@ def train(trainer: Any, output: Output) -> None:
     if "ref" in getattr(trainer.model, "peft_config", ()):
         # TRL copies an adapter to serve as the reference. A new one changes nothing, so the bare model will do.
         trainer.model.delete_adapter("ref")
+    if hasattr(trainer.model, "merge_and_unload"):  # On resuming, PEFT would read it onto GPU 0 in every process.
+        trainer.model.load_adapter = partial(trainer.model.load_adapter, torch_device="cpu")
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Watch())
     with keeping_memory(), no_progress_bar(), contextlib.suppress(NoStepsLeft):
@@ -234,15 +237,19 @@ def finish(trainer: Any, output: Output, tokenizer: Any, summary: S) -> S:
 
 def hold(folder: Path) -> contextlib.AbstractContextManager[object]:
     """Check that the folder is empty or a trainer's, create it, and lock it."""
-    # Hidden files do not count: they are the lock, and a record that is being written.
-    taken = folder.is_file() or any(not entry.name.startswith(".") for entry in folder.glob("*"))
-    if taken and not (folder / TRAINING_RECORD).is_file():
-        raise InputError(f"{folder} holds something that no trainer wrote. Give a new or empty folder as the output.")
+    require_own(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         return lock_folder(folder, "training into") if is_main_process() else contextlib.nullcontext()
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}. Give another folder.") from None
+
+
+def require_own(folder: Path) -> None:
+    # Hidden files do not count: they are the lock, and a record that is being written.
+    taken = folder.is_file() or any(not entry.name.startswith(".") for entry in folder.glob("*"))
+    if taken and not (folder / TRAINING_RECORD).is_file():
+        raise InputError(f"{folder} holds something that no trainer wrote. Give a new or empty folder as the output.")
 
 
 def _last_checkpoint(folder: Path) -> str | None:

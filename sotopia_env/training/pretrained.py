@@ -5,7 +5,7 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -96,19 +96,11 @@ class Pretrained:
             return int(json.loads((Path(self.source) / "config.json").read_bytes())["hidden_size"])
         return None
 
-    @contextlib.contextmanager
-    def loading(self) -> Iterator[None]:
+    def loading(self) -> contextlib.AbstractContextManager[None]:
         """Turn a failure to load its files into an `InputError`."""
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # transformers and the hub raise a dozen unrelated types.
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(
-                f"cannot load the model {self.source!r}: {type(error).__name__}: {cause:.400}\n"
-                "Give a model's name on the Hugging Face Hub (set HF_TOKEN if it is gated), or a finished one's folder."
-            ) from error
+        from sotopia_env.models.local.loading import reading
+
+        return reading(self.source, "a model", InputError)
 
     def identity(self) -> dict[str, Any]:
         """A folder is known by its content, so that it may be moved."""
@@ -124,9 +116,10 @@ def weights_dtype(config: TrainConfig) -> Any:
 def load_policy(base: Pretrained, config: TrainConfig) -> tuple[Any, Any]:
     """A causal language model, with any adapter of its own merged in, and its tokenizer."""
     require_training()
-    from sotopia_env.models.local import loading
+    from sotopia_env.models.local import loading, memory
 
-    with base.loading(), loading.no_progress_bar():
+    memory.free_idle()
+    with base.loading():
         model, tokenizer, _ = loading.read_model(base.source, base.revision, weights_dtype(config))
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
@@ -140,12 +133,14 @@ def adapt(model: Any, config: TrainConfig, task: str = "CAUSAL_LM") -> Any:
     from transformers import set_seed
     from transformers.pytorch_utils import Conv1D
 
+    from sotopia_env.models.local.rounding import narrowed
+
     tunable = _tunable(model)
     model.requires_grad_(False)
     tunable.requires_grad_(True)
     if not config["lora"] and config["layers"] is None:
         return model
-    prefixes = _layer_names(model, tunable, config)
+    prefixes = layer_names(model, config)
     if not config["lora"]:
         for name, weights in model.named_parameters():
             is_head = task == "TOKEN_CLS" and not name.startswith(f"{model.base_model_prefix}.")
@@ -172,7 +167,7 @@ def adapt(model: Any, config: TrainConfig, task: str = "CAUSAL_LM") -> Any:
             weights.data = weights.data.float()  # PEFT leaves a head in the frozen weights' precision.
         elif converts and weights.is_floating_point():
             # Frozen weights take half the memory on the GPU. The stored ones wait on the CPU for `merged`.
-            vars(weights)["stored"], weights.data = weights.data, weights.data.to(dtype)
+            vars(weights)["stored"], weights.data = weights.data, narrowed(weights.data, dtype)
     return adapted
 
 
@@ -192,11 +187,11 @@ def _tunable(model: Any) -> Any:
     return torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if vision_of(model) else model
 
 
-def _layer_names(model: Any, tunable: Any, config: TrainConfig) -> tuple[str, ...]:
+def layer_names(model: Any, config: TrainConfig) -> tuple[str, ...]:
     """How the names of the chosen layers' modules start."""
     import torch
 
-    count = model.config.get_text_config().num_hidden_layers
+    tunable, count = _tunable(model), model.config.get_text_config().num_hidden_layers
     lists = {each for each in tunable.modules() if type(each) is torch.nn.ModuleList and len(each) == count}
     stacks = [name for name, each in model.named_modules() if each in lists]
     if not stacks:

@@ -10,7 +10,7 @@ from sotopia_env.core.config import Option, configured
 from sotopia_env.core.errors import InputError
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.stats.agreement import spearman
-from sotopia_env.training.backend import choose_attention, require_training, trainer_arguments
+from sotopia_env.training.backend import choose_attention, on_one_device, require_training, trainer_arguments
 from sotopia_env.training.config import TrainConfig
 from sotopia_env.training.output import Output, TrainSummary, base_style, claim, finish, summarize, train
 from sotopia_env.training.pretrained import Pretrained, adapt, weights_dtype
@@ -139,7 +139,7 @@ class ScorerTraining:
 
     def __init__(self, data: TrainingSet, output: Output, mean: float = 0.0, spread: float = 1.0) -> None:
         self._data, self._output = data, output
-        self._network, self._tokenizer, self.reader = _load(output.base, output.config, mean, spread)
+        self._network, self._tokenizer, self.reader = load_scorer(output.base, output.config, mean, spread)
 
     def read(self, rows: Sequence[Row], column: str) -> list[Tokens]:
         return [self.reader.read(row["prompt"], row[column][0]["content"]) for row in rows]
@@ -160,19 +160,20 @@ class ScorerTraining:
         return finish(self._trainer, self._output, self._tokenizer, summary)
 
 
-def _load(base: Pretrained, config: TrainConfig, mean: float, spread: float) -> tuple[Any, Any, Reader]:
+def load_scorer(base: Pretrained, config: TrainConfig, mean: float = 0, spread: float = 1) -> tuple[Any, Any, Reader]:
     require_training()
     import transformers
     from trl.trainer.utils import disable_dropout_in_model
 
-    from sotopia_env.models.local import loading
+    from sotopia_env.models.local import memory
 
+    memory.free_idle()
     logging: Any = transformers.utils.logging
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # It would warn that the head is new.
     transformers.set_seed(config["seed"])
     try:
-        with base.loading(), loading.no_progress_bar():
+        with base.loading():
             network, report = transformers.AutoModelForTokenClassification.from_pretrained(
                 base.source, revision=base.revision, num_labels=1, dtype=weights_dtype(config), output_loading_info=True
             )
@@ -217,4 +218,5 @@ def _trainer(network: Any, output: Output, examples: list[Any], collate: Collate
         def compute_loss(self, model: Any, inputs: Any, *_: object, **__: object) -> Any:
             return loss(model, inputs)
 
-    return Scoring(network, TrainingArguments(**arguments, remove_unused_columns=False), collate, examples)
+    settings = on_one_device(TrainingArguments(**arguments, remove_unused_columns=False))
+    return Scoring(network, settings, collate, examples)

@@ -89,13 +89,21 @@ class RewardModel:
         require_training()
         import torch
         from transformers import AutoModelForTokenClassification, AutoTokenizer
+        from transformers.pytorch_utils import Conv1D
 
-        from sotopia_env.models.local.loading import no_progress_bar
+        from sotopia_env.models.local.loading import device_of, reading
+        from sotopia_env.models.local.memory import free_idle
+        from sotopia_env.models.local.rounding import narrowed
 
         self._config = train_config({"batch_size": batch_size, "precision": precision})
-        with no_progress_bar():
+        free_idle()
+        with reading(str(folder), "a model", InputError):
             model = AutoModelForTokenClassification.from_pretrained(path, dtype="auto" if on_gpu() else "float32")
-        self._model = model.to(torch.cuda.current_device() if on_gpu() else "cpu").requires_grad_(False)
+        dtype = getattr(torch, precision_of(self._config))
+        for layer in model.base_model.modules() if record["settings"]["lora"] else ():
+            if isinstance(layer, (torch.nn.Linear, Conv1D)):  # Autocast would round the merged adapter away.
+                layer.weight.data = narrowed(layer.weight.data, dtype)
+        self._model = model.to(device_of("cuda" if on_gpu() else "cpu")).requires_grad_(False)
         self._reader = Reader(AutoTokenizer.from_pretrained(path), record["summary"]["max_length"])
         self.summary: dict[str, Any] = record["summary"]
 

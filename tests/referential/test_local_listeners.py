@@ -67,7 +67,7 @@ def test_a_caption_too_long_for_clip_is_counted(tiny_clip, tmp_path):
 def test_what_is_not_a_whole_clip_is_refused(tiny_clip, tiny_vision, tmp_path):
     bare = shutil.copytree(tiny_clip, tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
     for folder, cause in ((tiny_vision, "idefics3"), (tmp_path / "none", "no such folder"), (bare, "tokenizer")):
-        with pytest.raises(FatalModelError, match=f"(?s){cause}.*After clip: give the name of a CLIP model"):
+        with pytest.raises(FatalModelError, match=f"(?s){cause}.*Give the name of a CLIP model"):
             hear(f"clip:{folder}", "red")
 
 

@@ -143,6 +143,9 @@ def test_differences_are_paired_and_a_method_is_the_mean_of_its_seeds(tmp_path):
         ("grpo: {seeds: [0, -1]}", "recipe.yaml:5: seed is -1"),
         ("grpo:\n  beta: 0.1\n  group: 1", "recipe.yaml:7: group is 1"),
         ("sft: {epochs: nan}", "recipe.yaml:5: epochs is nan"),
+        ("credit: {methods: [direct]}", "recipe.yaml:5: direct credit needs a model to rate"),
+        ("credit: {agents: [self, self, self]}", "recipe.yaml:5: there are more agents than the 2 seats"),
+        ("grpo: {max_length: 16}", "recipe.yaml:5: max_length is 16"),
         ("only: agent0", "Did you mean 'agent_0'"),
     ],
 )

@@ -23,7 +23,7 @@ _POOLINGS: dict[str, _Pooling] = {
 _MODULES = {"Transformer", "Pooling", "Normalize"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Encoder:
     version: str
     model: Any

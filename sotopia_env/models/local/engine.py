@@ -3,13 +3,14 @@
 import contextlib
 import math
 import threading
+import weakref
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
 
 import torch
 
 from sotopia_env.core.errors import ModelError
-from sotopia_env.models.local import worker
+from sotopia_env.models.local import memory, worker
 from sotopia_env.models.local.batched import BatchedDecoder, batch_for
 from sotopia_env.models.local.loading import Weights, load_weights
 from sotopia_env.models.local.plain import PlainDecoder
@@ -23,16 +24,11 @@ _BATCH = 32
 _IDLE_S = 5.0
 """After this long with nothing to do, the memory of running sequences is given back."""
 
-_engines: dict[tuple[object, ...], "Engine"] = {}
-
 
 def open_engine(name: str, settings: Settings) -> "Engine":
     """Back ends with equal settings share an engine, and so a batch and a cache."""
     weights = load_weights(name, settings)
-    key = (weights.key, settings.batch, settings.cache_mb)
-    if key not in _engines or _engines[key].weights is not weights:
-        _engines[key] = Engine(weights, settings)
-    return _engines[key]
+    return memory.once((id(weights), settings.batch, settings.cache_mb), lambda: Engine(weights, settings))
 
 
 class Engine:
@@ -94,7 +90,8 @@ class Engine:
         if self._busy:
             worker.post(self._turn)
         else:
-            self._idle = threading.Timer(_IDLE_S, worker.post, [self._rest])
+            rest = weakref.WeakMethod(self._rest)  # The timer must not keep the model from being freed.
+            self._idle = threading.Timer(_IDLE_S, worker.post, [lambda: (method := rest()) and method()])
             self._idle.daemon = True
             self._idle.start()
 

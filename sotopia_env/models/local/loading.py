@@ -1,8 +1,9 @@
-"""Reading a model once a process, on the right device and in the right precision."""
+"""Reading a model, on the right device and in the right precision."""
 
 import contextlib
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,19 +14,21 @@ import transformers
 from transformers.utils.hub import cached_file
 
 from sotopia_env.core.errors import FatalModelError, SotopiaError, require
-from sotopia_env.models.local import attention, cpu
+from sotopia_env.models.local import attention, cpu, memory
 from sotopia_env.models.local.patterns import Patterns
 from sotopia_env.models.local.prompt import ChatEncoder
+from sotopia_env.models.local.rounding import HALF, narrowed
 from sotopia_env.models.local.vision import MODEL_TYPES, Vision, vision_of
 from sotopia_env.models.types import Settings
 
 T = TypeVar("T")
 _MODEL_FILES = ("*.safetensors", "*model*.bin", "*config.json", "tokenizer*", "*.jinja")
+_TRAINED = ("training.json", "adapter_config.json")
+"""A model with one of these files has an update that plain rounding to half precision would lose."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Weights:
-    key: tuple[object, ...]
     version: str
     """`name@commit`. For a folder, a hash of its files stands for the commit."""
     model: Any
@@ -48,41 +51,52 @@ class Checkpoint(NamedTuple):
     dtype: str
 
 
-_loaded: dict[tuple[object, ...], tuple[object, Any]] = {}
-
-
 def load_weights(name: str, settings: Settings) -> Weights:
     return load_once(name, settings, _load, "a causal language model")
 
 
 def load_once(name: str, settings: Settings, load: Callable[[str, Checkpoint], T], kind: str) -> T:
-    """What `load` gives for this model. It is kept until the model's files change."""
-    try:
-        device = torch.device(settings.device) if settings.device not in (None, "auto") else best_device()
+    """What `load` gives for this model. Keep it: once nothing holds it, loading another model frees it."""
+    with reading(name, kind, FatalModelError):
+        device = device_of(settings.device)
         dtype = best_dtype(device) if settings.dtype == "auto" else settings.dtype
         folder = Path(name).expanduser()
         if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
             raise FileNotFoundError("there is no such folder")
         source = Checkpoint(str(folder.resolve()) if folder.is_dir() else name, settings.revision, device, dtype)
-        stamp = [(file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source.path)]
-        if (load, source) not in _loaded or _loaded[load, source][0] != stamp:
-            with no_progress_bar():
-                _loaded[load, source] = stamp, load(name, source)
-        loaded: T = _loaded[load, source][1]
-        return loaded
+        stamp = tuple((file, file.stat().st_size, file.stat().st_ctime_ns) for file in _files(source.path))
+
+        def read() -> T:
+            memory.free_idle()
+            return load(name, source)
+
+        return memory.once((load, source, stamp), read)
+
+
+@contextlib.contextmanager
+def reading(name: str, kind: str, failure: type[SotopiaError]) -> Iterator[None]:
+    """Read a model's files with no progress bar, and raise `failure` if that fails."""
+    try:
+        with no_progress_bar():
+            yield
     except SotopiaError:
         raise
     except Exception as error:  # transformers and the hub raise a dozen unrelated types.
         cause = str(error).strip().partition("\n")[0]
-        raise FatalModelError(
+        raise failure(
             f"cannot load the model {name!r}: {type(error).__name__}: {cause:.400}\n"
-            f"After hf: give the name of {kind} on the Hugging Face Hub (set HF_TOKEN if it is gated), "
+            f"Give the name of {kind} on the Hugging Face Hub (set HF_TOKEN if it is gated), "
             "or a folder with config.json or adapter_config.json. Check revision, device and dtype if you set them."
         ) from error
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+def device_of(name: str | None) -> torch.device:
+    """The device so named, or else the best. Under a launcher such as torchrun, `cuda` is this process's own GPU."""
+    if name is None or name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "cuda" and torch.cuda.is_available() and (rank := int(os.environ.get("LOCAL_RANK", -1))) >= 0:
+        return torch.device(name, rank % torch.cuda.device_count())
+    return torch.device(name)
 
 
 def best_dtype(device: torch.device) -> str:
@@ -115,7 +129,6 @@ def _load(name: str, key: Checkpoint) -> Weights:
     cpu.keep_freed_memory()
     ends = end_tokens(model, tokenizer)
     return Weights(
-        key=key,
         version=f"{name}@{commit}",
         model=model,
         tokenizer=tokenizer,
@@ -128,11 +141,20 @@ def _load(name: str, key: Checkpoint) -> Weights:
     )
 
 
-def read_model(source: str, revision: str | None, dtype: torch.dtype) -> tuple[Any, Any, str]:
+def read_model(source: str, revision: str | None, dtype: torch.dtype | str) -> tuple[Any, Any, str]:
     """The model, with any adapter merged in, its tokenizer and its commit. `vision_of` tells whether it sees."""
+    if dtype not in HALF or not any(find_file(source, revision, file) for file in _TRAINED):
+        return _read_model(source, revision, dtype)
+    model, tokenizer, commit = _read_model(source, revision, "auto")
+    for weights in model.parameters():
+        weights.data = narrowed(weights.data, dtype)
+    return model, tokenizer, commit
+
+
+def _read_model(source: str, revision: str | None, dtype: torch.dtype | str) -> tuple[Any, Any, str]:
     if adapter := find_file(source, revision, "adapter_config.json"):
         peft = require("peft", "train")
-        model, tokenizer, base_commit = read_model(*_base_of(adapter), dtype)
+        model, tokenizer, base_commit = _read_model(*_base_of(adapter), torch.float32)
         # Without low_cpu_mem_usage, PEFT first fills the adapter from the global random generator.
         model = peft.PeftModel.from_pretrained(
             model, source, revision=revision, low_cpu_mem_usage=True, torch_device="cpu"

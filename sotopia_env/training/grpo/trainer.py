@@ -26,6 +26,7 @@ from trl.trainer.utils import split_tensor_dict
 from sotopia_env.core.errors import RunStopped
 from sotopia_env.savoir.value.function import ValueFunction
 from sotopia_env.stats.means import grouped
+from sotopia_env.training.backend import on_one_device
 from sotopia_env.training.grpo.advantages import with_advantages
 from sotopia_env.training.grpo.calls import Calls
 from sotopia_env.training.grpo.config import OptimizeConfig
@@ -93,7 +94,7 @@ class Trainer(_Untyped):  # type: ignore[misc]
             super().__init__(
                 model,
                 reward_funcs=rewarded,
-                args=settings,
+                args=on_one_device(settings),
                 train_dataset=arrow_dataset.Dataset.from_dict({"prompt": list(map(str, range(groups)))}),
                 processing_class=sampler.tokenizer,
                 rollout_func=lambda prompts, _: self._roll_out(prompts),

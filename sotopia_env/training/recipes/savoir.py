@@ -1,5 +1,6 @@
 """SAVOIR's whole recipe: play, credit, SFT, reward model, GRPO and evaluation."""
 
+import copy
 import json
 import re
 from collections.abc import Callable
@@ -16,7 +17,6 @@ from sotopia_env.runs.episodes import run
 from sotopia_env.runs.resuming import has_first_defaults, pass_on_prompt
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, VALUE, WITH_ROLLOUTS
 from sotopia_env.savoir.task import credit
-from sotopia_env.training.backend import require_training
 from sotopia_env.training.config import Progress
 from sotopia_env.training.grpo.config import GrpoConfig
 from sotopia_env.training.grpo.partners import SELF
@@ -26,6 +26,7 @@ from sotopia_env.training.output import HISTORY
 from sotopia_env.training.pretrained import Pretrained
 from sotopia_env.training.recipes.savoir_file import Keywords, Recipe, read_recipe
 from sotopia_env.training.recipes.savoir_results import PolicyComparison, compare
+from sotopia_env.training.recipes.savoir_setup import check_setup
 from sotopia_env.training.recipes.stages import RESULTS, Stages, Summary
 from sotopia_env.training.reward import require_better_than_constant, train_reward_model
 
@@ -55,15 +56,17 @@ def train_savoir(recipe: Folder, out: Folder, **config: Unpack[SavoirConfig]) ->
         recipe: A shipped recipe's name, or a YAML file.
         out: The folder that holds a folder for each stage.
     """
-    plan = read_recipe(recipe, config["split"])
-    require_training()
     stages = Stages(Path(out).expanduser(), config["progress"])
+    plan = read_recipe(recipe, config["split"])
+    if not (stages.out / RESULTS).is_file():
+        check_setup(plan, stages.out)
     folder, training = stages.out, dict[str, Summary]()
     running: Keywords = {"progress": stages.progress, **plan.running}
 
     def play(stage: str, settings: Keywords) -> Path:
         pass_on_prompt(folder, folder / stage)
-        stages.do(stage, lambda out: run(out=out, judge=plan.judge, max_turns=plan.max_turns, **settings, **running))
+        judge = copy.deepcopy(plan.judge)  # or else a local one would stay loaded through training
+        stages.do(stage, lambda out: run(out=out, judge=judge, max_turns=plan.max_turns, **settings, **running))
         return folder / stage
 
     def add_credit(method: str) -> None:
@@ -91,16 +94,15 @@ def train_savoir(recipe: Folder, out: Folder, **config: Unpack[SavoirConfig]) ->
     policies = {"base": Pretrained.of(plan.model).agent(folder / "sft")}
     policies |= {name: f"hf:{folder / name}" for name in chain(["sft"], *groups.values())}
     seed = plan.play.get("seed", 0) + 1  # The training run's seed would draw the same numbers again.
-    evaluations: list[SavoirEvaluation] = []
+    exams = {f"exams/{_slug(each.name)}/{_slug(who)}": (each, who) for each, who in product(plan.exams, plan.partners)}
     # Every policy plays the same scenarios and seeds in the first seat, or in self-play in all seats.
-    for each, partner in product(plan.exams, plan.partners):
-        runs = {}
-        for name, model in policies.items():
-            agent = _agent(plan, model, label=name, **plan.sampling)
-            agents = [agent, agent if partner == SELF else partner]
-            settings = {"scenario": each.scenarios, "agents": agents, "episodes": each.episodes, "seed": seed}
-            runs[name] = play(f"exams/{_slug(each.name)}/{_slug(partner)}/{name}", settings)
-        compared = compare(runs, groups, plan.weights, partner == SELF)
+    for (name, model), (stage, (each, partner)) in product(policies.items(), exams.items()):
+        agent = _agent(plan, model, label=name, **plan.sampling)
+        agents = [agent, agent if partner == SELF else partner]
+        play(f"{stage}/{name}", {"scenario": each.scenarios, "agents": agents, "episodes": each.episodes, "seed": seed})
+    evaluations: list[SavoirEvaluation] = []
+    for stage, (each, partner) in exams.items():
+        compared = compare({name: folder / stage / name for name in policies}, groups, plan.weights, partner == SELF)
         evaluations.append(SavoirEvaluation(exam=each.name, partner=partner, **compared))
     summary = SavoirSummary(exams=evaluations, training=training, seconds=stages.seconds)
     stages.save(RESULTS, summary)

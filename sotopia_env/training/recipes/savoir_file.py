@@ -18,7 +18,7 @@ from sotopia_env.judges.judge import Judge
 from sotopia_env.models.model import build_model
 from sotopia_env.runs.episodes import RunConfig
 from sotopia_env.runs.options import RunOptions
-from sotopia_env.savoir.methods import BY_RULE, METHODS, VALUE, Method
+from sotopia_env.savoir.methods import BY_RULE, METHODS, NEED_RATINGS, VALUE, Method
 from sotopia_env.savoir.replay import Weights, choose_weights, read_weights
 from sotopia_env.savoir.task import CreditConfig
 from sotopia_env.scenarios.library import load_scenarios
@@ -155,6 +155,10 @@ def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
             raise InputError(f"only: {unknown('agent', min(absent), played.agents)}")
     with sections["credit"].placing_errors():
         Method(**{name: value for name, value in recipe.credit.items() if name not in ("rater", "agents")})
+        if "rater" not in recipe.credit and (rated := set(recipe.methods) & {*NEED_RATINGS}):
+            raise InputError(f"{min(rated)} credit needs a model to rate utterances. Name one as `rater`.")
+        if len(recipe.credit.get("agents", ())) > len(played.agents):
+            raise InputError(f"there are more agents than the {len(played.agents)} seats. Remove the rest.")
     with sections["sft"].placing_errors():
         train_config(recipe.sft)
     with sections["reward"].placing_errors():
@@ -163,7 +167,8 @@ def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
             raise InputError(f"{min(exact)} credit has no standard errors to weight by. Remove it, or `weighted`.")
     with sections["grpo"].placing_errors():
         samples_a_step(optimize_config(resolve(GrpoConfig, recipe.grpo)))
-        train_config(recipe.grpo)
+        if (limit := train_config(recipe.grpo)["max_length"]) <= recipe.max_tokens:
+            raise InputError(f"max_length is {limit}, which a reply of max_tokens would fill. Raise it.")
     with sections["evaluate"].placing_errors():
         if not recipe.exams or not recipe.partners:
             raise InputError("give at least one of `exams`, and one of `partners`.")

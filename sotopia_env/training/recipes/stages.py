@@ -13,6 +13,7 @@ from sotopia_env.core.seeds import derive
 from sotopia_env.questions.library import QuestionSource, is_generated, load_trainable
 from sotopia_env.questions.types import Questions
 from sotopia_env.runs.settings import differences, require_same
+from sotopia_env.training.backend import require_one_process
 from sotopia_env.training.output import write_json
 
 RESULTS = "results.json"
@@ -26,6 +27,9 @@ class Stages:
     progress: bool
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage, of this call alone."""
+
+    def __post_init__(self) -> None:
+        require_one_process("a recipe")
 
     def claim(self, name: str, settings: Summary) -> None:
         """Store settings that no stage checks for itself, and refuse a resumed call that changes them."""

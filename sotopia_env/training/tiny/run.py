@@ -13,6 +13,7 @@ from sotopia_env.core.seeds import derive
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.runs.settings import differences, require_same
 from sotopia_env.scenarios.library import ScenarioSource
+from sotopia_env.training.backend import require_one_process
 from sotopia_env.training.config import Progress
 from sotopia_env.training.output import (
     HISTORY,
@@ -50,6 +51,7 @@ def train_tiny(scenario: ScenarioSource, out: Folder, **config: Unpack[TinyConfi
         scenario: A game, or scenarios of one. Those that are held out for evaluation are not played.
         out: The new model's folder.
     """
+    require_one_process("train tiny")
     scenarios, _ = training_scenarios(scenario, None)
     if unscored := [each.id for each in scenarios.representatives if each.game is None]:
         raise InputError(
