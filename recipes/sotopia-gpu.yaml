@@ -1,5 +1,6 @@
-# UNTESTED at this scale: only a shrunk copy of it has been run, on a CPU.
+# UNTESTED at this scale: only a shrunk copy of it has been run, on a CPU. Run `make gpu-check` first.
 # Qwen2.5-7B on judged, open scenarios, for one 80 GB GPU. The settings are ours, not the paper's.
+# It saves three models in float32, about 90 GB, and merges each in the main memory.
 # It needs OPENAI_API_KEY, and SOTOPIA's profile files in a folder named sotopia (docs/reference/importing.md),
 # beside this file or in the working folder.
 format: 1

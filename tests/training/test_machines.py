@@ -91,12 +91,12 @@ def kept_share(updated, found):
 
 
 @pytest.mark.parametrize("name", ["adapter", "merged"])
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
 def test_half_precision_keeps_a_small_update(updated, name, dtype):
-    assert kept_share(updated, weights(updated / "merged")[LAYER].to(dtype)) < 0.6
+    assert kept_share(updated, weights(updated / "merged")[LAYER].bfloat16()) < 0.6
     first, second = (loading.read_model(str(updated / name), None, dtype)[0].state_dict() for _ in range(2))
     assert first[LAYER].dtype == dtype and first[LAYER].equal(second[LAYER])
-    assert kept_share(updated, first[LAYER]) == pytest.approx(1, abs=0.15)
+    assert kept_share(updated, first[LAYER]) == pytest.approx(1, abs=0.1)
     untuned = "model.embed_tokens.weight"
     assert dtype == torch.float16 or first[untuned].equal(weights(updated / "base")[untuned])
 
@@ -117,10 +117,11 @@ def test_a_reward_model_in_half_precision_keeps_a_small_update(updated, tmp_path
     assert kept_share(updated, scoring.bfloat16()) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.filterwarnings("ignore:'pin_memory'")
 @pytest.mark.parametrize("name", ["sft", "dpo", "reward", "grpo"])
 def test_with_several_gpus_and_no_launcher_a_trainer_uses_one(tiny, tmp_path, monkeypatch, name):
     def train(out):
-        options = QUICK | {"model": tiny, "out": tmp_path / out, "max_steps": 2}
+        options = QUICK | {"model": tiny, "out": tmp_path / out, "max_steps": 2, "lora": 4}
         if name == "grpo":
             playing = {"scenario": "bargain", "max_turns": 2, "max_tokens": 2, "prompt": "compact", "eval_episodes": 0}
             return train_grpo(**playing, reward=lambda sample: sample.member, group=2, **options)

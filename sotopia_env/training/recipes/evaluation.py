@@ -43,7 +43,7 @@ class QuestionRecipeConfig(TrainConfig, total=False):
         Option(None, "The evaluation set. The default is the test split of the questions.", metavar="NAME_OR_PATH"),
     ]
     split: Annotated[str | None, Option(None, "The split to evaluate on. Tune settings on validation.", metavar="NAME")]
-    dtype: Annotated[str, Option("float32", "The dtype for evaluation. bfloat16 can round small updates away.")]
+    dtype: Annotated[str, Option("float32", "The dtype for evaluation. Half precision adds noise.")]
 
 
 def mean_of(values: Values) -> Estimate:

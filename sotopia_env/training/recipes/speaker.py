@@ -80,7 +80,7 @@ def train_speaker(model: Folder, out: Folder, **config: Unpack[SpeakerConfig]) -
     references |= {"generic captions": play("generic", GENERIC)} if held_out.has_generic else {}
     trained = stages.do("model", lambda folder: train_dpo(data, model, folder, beta=config["beta"], **training))
     data.save(stages.out / "pairs")  # only now, or pairs that the trainer refused would replace those that it read
-    # Half precision would round a short training's updates away.
+    # Half precision would add noise to a short training's small gain.
     speaking: dict[str, Any] = {"dtype": "float32", "max_tokens": config["max_tokens"]}
     before = play("before", base.agent(stages.out / "model", **speaking))
     after = play(f"after-{trained['steps']}", with_settings(f"hf:{(stages.out / 'model').resolve()}", **speaking))
