@@ -162,7 +162,7 @@ def test_bad_settings_are_refused(settings, message):
         credit_episodes([locks("red")], **settings)
 
 
-def test_a_saved_fit_goes_on_exactly_and_a_bad_file_is_named(tmp_path):
+def test_a_saved_fit_goes_on_exactly_and_a_bad_file_is_named(tmp_path, monkeypatch):
     file, episodes = tmp_path / "value", chatter(12)
     value = ValueFunction("goal=2", half_life=5).update(episodes[:6])
     value.save(file)
@@ -176,8 +176,10 @@ def test_a_saved_fit_goes_on_exactly_and_a_bad_file_is_named(tmp_path):
     for name, message in faults.items():
         with pytest.raises(InputError, match=message):
             ValueFunction.load(tmp_path / name)
-    with pytest.raises(InputError, match="cannot be written"):
-        value.save(tmp_path / "none" / "value")
+    monkeypatch.chdir(tmp_path)
+    for place in ("none/value", "cut/value", "."):
+        with pytest.raises(InputError, match="cannot be written"):
+            value.save(place)
 
 
 @pytest.mark.parametrize("chained", [False, True])

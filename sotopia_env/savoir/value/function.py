@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from zipfile import BadZipFile
 
 import numpy as np
@@ -130,13 +131,14 @@ class ValueFunction:
         header = {"format": FORMAT, **settings, "roles": roles, "scenarios": sorted(self.scenarios)}
         arrays = [np.column_stack([fit.left, fit.right]) for fit in self._fits.values()]
         path = expanded(file)
-        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        partial = path.parent / f".{path.name}.{os.getpid()}"
         try:
             with partial.open("wb") as stream:
                 np.savez(stream, *arrays, header=json.dumps(header))
             partial.replace(path)
         except OSError as error:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
             raise InputError(f"{file}: it cannot be written ({error.strerror}). Choose another file.") from None
 
     @classmethod
@@ -155,7 +157,7 @@ class ValueFunction:
             raise
         except OSError as error:
             raise InputError(f"{file}: it cannot be read ({error.strerror}). Check the path.") from None
-        except (BadZipFile, KeyError, ValueError, TypeError, AttributeError):
+        except (BadZipFile, RuntimeError, KeyError, ValueError, TypeError, AttributeError):
             raise InputError(f"{file} is not a whole value function. Give a file that `save` wrote.") from None
         return loaded
 
