@@ -96,7 +96,7 @@ class _Step:
         for row, (count, end) in enumerate(zip(counts, ends, strict=True)):
             if count > 1:
                 states = table[row : row + 1, ..., :end, :].flatten(1, 2).unbind(1)  # A key and a value a layer
-                self.readers.append((row, states, causal[-count:, -end:]))
+                self.readers.append((row, states, causal[-count:, -end:].clone()))  # A GPU wants it aligned.
         # Rows that read one token share a call. It covers any reader between them too, whose own call then prevails.
         single = [row for row, count in enumerate(counts) if count == 1]
         self.writers = None
@@ -118,7 +118,7 @@ class _Step:
                 grouped, keys[rows, :, :length], values[rows, :, :length], mask, scale=scale
             ).flatten(1, 2)
         if self.readers:
-            queries, outputs = (each.transpose(0, 1)[None].split(self.counts, 2) for each in (query, output))
+            queries, outputs = (torch.split(each.transpose(0, 1)[None], self.counts, 2) for each in (query, output))
             at = 2 * self.layer
             for row, states, mask in self.readers:
                 outputs[row].copy_(self.read(queries[row], states[at], states[at + 1], mask, scale))

@@ -49,8 +49,10 @@ class Patterns:
 
     def masks(self, pattern: str | None, token_ids: Sequence[int]) -> torch.Tensor:
         """Booleans of shape (tokens, vocabulary): what was allowed when each token of a reply was sampled."""
-        cursor = self.start(pattern) if pattern else None
-        return unpack([cursor and cursor.after(token_ids[:step]) for step in range(len(token_ids))], self._size)
+        if not pattern:
+            return torch.ones(len(token_ids), self._size, dtype=torch.bool)
+        cursor = self.start(pattern)
+        return unpack([cursor.after(token_ids[:step]) for step in range(len(token_ids))], self._size)
 
     @functools.cached_property
     def _vocabulary(self) -> LLTokenizer:

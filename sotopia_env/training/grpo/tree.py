@@ -7,7 +7,7 @@ Each reply so follows the very prompt that it was sampled from, even where a lat
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
@@ -61,7 +61,8 @@ def reply_logprobs(model: Any, sampler: Sampler, samples: Sequence[Sample]) -> l
     for together in _passes(trees) if sampler.shares_prefixes else ([tree] for tree in trees):
         utterances = [each for tree in together for each in tree.utterances]
         scores = _score(_logits(model, sampler, together), sampler, utterances)
-        found.update(zip(map(id, utterances), scores.split([len(each.token_ids) for each in utterances]), strict=True))
+        parts = torch.split(scores, [len(each.token_ids) for each in utterances])
+        found.update(zip(map(id, utterances), parts, strict=True))
     none = torch.zeros(0, 2, device=sampler.model.device)
     return [torch.cat([none, *(found[id(each)] for each in sample.trained)]) for sample in samples]
 
@@ -121,8 +122,7 @@ def _logits(model: Any, sampler: Sampler, trees: Sequence[_Tree]) -> torch.Tenso
     tokens = padded(tree.tokens for tree in trees)
     predictors = [row * width + node for row, tree in enumerate(trees) for node in tree.predictors]
     if not sampler.shares_prefixes:  # There is one tree, of one path.
-        logits: torch.Tensor = model(input_ids=tokens, use_cache=False).logits.flatten(0, 1)[predictors]
-        return logits
+        return cast(torch.Tensor, model(input_ids=tokens, use_cache=False).logits[0, predictors])
     nodes, ends = torch.arange(width, device=device), padded(tree.ends for tree in trees)
     ends = ends.maximum(nodes + 1)  # Padding attends to itself too, and no node attends to it.
     hidden = (nodes[:, None] < nodes) | (nodes[:, None] >= ends[:, None])
@@ -133,7 +133,7 @@ def _logits(model: Any, sampler: Sampler, trees: Sequence[_Tree]) -> torch.Tenso
     with head.register_forward_pre_hook(lambda _, inputs: inputs[0].flatten(0, 1)[None, predictors]):
         logits = model(input_ids=tokens, attention_mask=mask[:, None], position_ids=depths, use_cache=False).logits[0]
     assert len(logits) == len(predictors)
-    return logits
+    return cast(torch.Tensor, logits)
 
 
 def _score(logits: torch.Tensor, sampler: Sampler, utterances: Sequence[Utterance]) -> torch.Tensor:
