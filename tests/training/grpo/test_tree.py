@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -85,3 +86,11 @@ def test_chats_part_once_attending_to_each_other_costs_more_than_their_start(pol
     chats = [(1,) * 20 + (word,) * 500 for word in (2, 3)]
     turns = [Utterance([], "", chat[:end], (4, 5), (0.0, 0.0), None) for chat in chats for end in (10, 200, 520)]
     assert [520 < len(each.tokens) < 525 for each in tree._trees(turns, sampler)] == [True, True]
+
+
+def test_a_reference_that_is_a_copy_is_scored_with_its_own_head(policy):
+    sampler, samples = episodes(policy, members=1)
+    own, copied = (
+        tree.reply_logprobs(each, sampler, samples) for each in (sampler.model, copy.deepcopy(sampler.model))
+    )
+    torch.testing.assert_close(copied, own)
