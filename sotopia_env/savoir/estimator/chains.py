@@ -81,8 +81,11 @@ def _stderr(residuals: Floats, seen: Masks) -> Floats:
     pairs = (seen[::2] | seen[1::2]).sum(axis=0)
     if pairs.min() < 2:
         return np.full(len(pairs), np.nan)
-    squares = ((residuals[::2] + residuals[1::2]) ** 2).sum(axis=0)
-    # A few chains can all miss a rare turn of events, so each player has one more pair, with the players' mean spread.
-    variance = (squares + np.mean(squares / (pairs - 1))) / seen.sum(axis=0) ** 2
+    sums = (residuals[::2] + residuals[1::2]) ** 2
+    squares = sums.sum(axis=0)
+    # A few chains can all miss a rare turn of events, so each player has one more pair. It has the players' mean
+    # spread, or more where a few large swings make up most of it.
+    tail = (sums**2).sum() / 2 / sums.sum() if sums.any() else 0.0
+    variance = (squares + max(np.mean(squares / (pairs - 1)), tail)) / seen.sum(axis=0) ** 2
     stderr: Floats = np.sqrt(variance) * t_quantile(int(pairs.min()) - 1) / Z95
     return stderr
