@@ -109,7 +109,7 @@ def trial(bank: Bank, steps: Plan, *, own_seeds: bool) -> list[float]:
     fresh = [(seed, turn) for seed, turn in played if not turn.recorded]
     own = [(seed, turn) for seed, turn in fresh if turn.seat == 0]
     covered = (errors <= 1.96 * found.stderr + 1e-9).sum()
-    return [errors @ errors, covered, len(played), len(fresh), len(set(fresh)), len(own), len(set(own))]
+    return [float(errors @ errors), covered, len(played), len(fresh), len(set(fresh)), len(own), len(set(own))]
 
 
 def shared_noise(bank: Bank, others: Sequence[int]) -> tuple[float, float]:
@@ -148,7 +148,10 @@ def report(played: Sequence[Bank]) -> None:
     credit = np.sqrt(np.mean(effects**2))
     noise = np.sqrt(np.mean([bank.values.var(axis=1, ddof=1).mean() for bank in played]))
     print(f"{len(played)} episodes, {players} turns. Root mean square: credit {credit:.2f}, noise {noise:.2f}.")
-    for name, others in (("neighbours in a chain", lambda n: 1 << np.arange(n)), ("complements", lambda n: [2**n - 1])):
+    for name, others in (
+        ("neighbours in a chain", lambda n: [1 << each for each in range(n)]),
+        ("complements", lambda n: [2**n - 1]),
+    ):
         parts = np.array([shared_noise(bank, others(bank.n)) for bank in played]) * [[bank.n] for bank in played]
         print(f"One seed for {name} removes {interval(lambda sums: sums[0] / sums[1], parts, '.0%')} of the noise.")
     header("Budget", "Rollouts", "Calls an episode", "Error", "Coverage", *BASELINES)
