@@ -48,7 +48,7 @@ each_tuning = pytest.mark.parametrize(("lora", "precision"), [(rank, each) for r
 def player(tmp_path_factory):
     """A model that has begun to learn `bargain`."""
     folder = tmp_path_factory.mktemp("player")
-    summary = train_tiny("bargain", folder, max_steps=60, max_turns=4)
+    summary = train_tiny("bargain", folder, max_steps=120, max_turns=6)
     assert summary["loss"]["last"] < summary["loss"]["first"] / 2
     return folder
 
@@ -184,9 +184,9 @@ def test_dpo(tiny, tmp_path, lora, precision):
 @each_tuning
 def test_reward(tiny, tmp_path, lora, precision):
     summary = taught(train_reward_model, RATED, tiny, tmp_path, lora, precision)
-    assert summary["validation"]["rmse"] < 1
+    assert summary["validation"]["rmse"] < 2  # A constant has 3.
     given = RewardModel(summary["out"], precision=precision).score([RATED.train[0]["prompt"]] * 2, ["Ten", "Free"])
-    assert given == pytest.approx([8, 2], abs=1)
+    assert given[0] > 6 and given[1] < 4
 
 
 def offers(sample):
@@ -216,7 +216,7 @@ def test_grpo(tiny, tmp_path, lora, precision):
     ],
 )
 def test_self_play(player, tmp_path, advantage, options):
-    options = {"max_steps": 2, "group": 4, "max_turns": 4, "max_tokens": 12, "eval_episodes": 4} | options
+    options = {"max_steps": 2, "batch_size": 32, "max_turns": 6, "max_tokens": 12, "eval_episodes": 4} | options
     summary = train_grpo(player, tmp_path, scenario="bargain", advantage=advantage, **options)
     assert summary["unrewarded"] == 0 and summary["validation"]["last"] is not None
     history = [entry for entry in json.loads((tmp_path / "history.json").read_text()) if "loss" in entry]

@@ -121,7 +121,7 @@ def test_a_reward_model_in_half_precision_keeps_a_small_update(updated, tmp_path
 @pytest.mark.parametrize("name", ["sft", "dpo", "reward", "grpo"])
 def test_with_several_gpus_and_no_launcher_a_trainer_uses_one(tiny, tmp_path, monkeypatch, name):
     def train(out):
-        options = QUICK | {"model": tiny, "out": tmp_path / out, "max_steps": 2, "lora": 4}
+        options = QUICK | {"model": tiny, "out": tmp_path / out, "max_steps": 2}
         if name == "grpo":
             playing = {"scenario": "bargain", "max_turns": 2, "max_tokens": 2, "prompt": "compact", "eval_episodes": 0}
             return train_grpo(**playing, reward=lambda sample: sample.member, group=2, **options)
