@@ -1,7 +1,9 @@
 """What makes the CPU fast: oneDNN in place of torch's default, MKL, which runs at half the speed on AMD processors."""
 
+import ctypes
 import math
 import mmap
+import platform
 from typing import Any
 
 import torch
@@ -65,6 +67,7 @@ def replace_linears(model: torch.nn.Module, kind: type[PackedLinear | Int8Linear
                 weight = layer.weight.T if type(layer) is Conv1D else layer.weight
                 bias = None if layer.bias is None else layer.bias.detach()
                 setattr(parent, name, kind(weight.detach().contiguous(), bias))
+        return_freed_memory()
 
 
 def attend(
@@ -83,6 +86,12 @@ def lazy_zeros(shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
     """Zeros that take no memory and no time until they are written."""
     private = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
     return torch.frombuffer(mmap.mmap(-1, math.prod(shape) * dtype.itemsize, **private), dtype=dtype).view(shape)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what freed weights took, in pieces that other weights seldom fit."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def keep_freed_memory() -> None:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import torch
 
+from sotopia_env.models.local import cpu
+
 T = TypeVar("T")
 
 _alive: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
@@ -27,4 +29,5 @@ def free_idle() -> None:
     _kept.clear()
     gc.collect()
     _kept.update(_alive)
+    cpu.return_freed_memory()
     torch.cuda.empty_cache()
