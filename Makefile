@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo lint check test gpu-check install
 
-demo: .venv/.has-local
+demo: .venv/.has-train
 	$(BIN)/sotopia-env demo
 
 check: lint
@@ -29,10 +29,10 @@ install: .venv/.has-all
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.has-local: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[local]'
+.venv/.has-train: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[train]'
 	touch $@
 
 .venv/.has-all: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[local,train,vision,ray,shap,dev]'
-	touch $@ .venv/.has-local
+	touch $@ .venv/.has-train

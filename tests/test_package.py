@@ -22,4 +22,4 @@ def test_a_missing_extra_gives_its_install_line(tmp_path):
     code = "import sys; sys.modules['torch'] = None; from sotopia_env.cli import main; main(['demo'])"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path)
     assert result.returncode == 2
-    assert "pip install 'sotopia-env[local]'" in result.stderr and "Traceback" not in result.stderr
+    assert "pip install 'sotopia-env[train]'" in result.stderr and "Traceback" not in result.stderr

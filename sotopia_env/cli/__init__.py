@@ -9,6 +9,7 @@ from sotopia_env.cli import (
     audit,
     cards,
     credit,
+    demo,
     exploit,
     live,
     questions,
@@ -50,7 +51,7 @@ def main() -> None:
 
 
 for _command in (
-    live.demo,
+    demo.demo,
     live.play,
     scenarios.scenarios,
     questions.questions,

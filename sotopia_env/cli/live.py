@@ -3,7 +3,6 @@
 import json
 import secrets
 import sys
-from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,18 +14,11 @@ from sotopia_env.core.errors import RunStopped
 if TYPE_CHECKING:
     from sotopia_env.judges.judge import Judge
 
-DEMO_AGENT, DEMO_SCENARIO, DEMO_FOLDER = "smol", "bargain?no_deal=0", "runs/demo"
+DEMO_SCENARIO = "bargain?no_deal=0"
 
 
-@click.command()
-@click.option("--agent", "agents", multiple=True, default=[DEMO_AGENT], help="Fills the next seat.")
-@click.option("--max-turns", default=6, type=options.COUNT, help="The most turns, counting all agents.")
-@click.option("--budget", default=32, type=options.COUNT, help="Rollouts for each agent's credit.")
-@click.option("--out", metavar="DIR", help="The run's folder. The default is a new one, from runs/demo on.")
-@options.seed
-@options.as_json
-def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, seed: int, as_json: bool) -> None:
-    """Watch two small local models bargain, see what each utterance earned, and get a report. No key is needed."""
+def show_bargain(agents: tuple[str, ...], max_turns: int, budget: int, folder: Path, seed: int, as_json: bool) -> None:
+    """`demo --agent`: one episode as it is played, what each utterance earned, and a report."""
     from rich.console import Console
 
     from sotopia_env.agents.catalog import seat_agents
@@ -44,7 +36,6 @@ def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, 
     from sotopia_env.tables.terminal import plain
 
     console, aside = Console(stderr=as_json), Console(stderr=True)
-    folder = out or _new_folder()
     scenarios = load_scenarios(DEMO_SCENARIO)
     scenario = scenarios.pick(seed)
     seated = keep_styles(folder, seat_agents(agents, scenario.agents))
@@ -76,12 +67,6 @@ def demo(agents: tuple[str, ...], max_turns: int, budget: int, out: str | None, 
     console.print(plain(f"Report: {report(folder).resolve()}"), soft_wrap=True)
     if cause := summary["stopped"] or next(iter(summary["errors"]), None):
         raise RunStopped(cause)
-
-
-def _new_folder() -> str:
-    """Each demo plays afresh, whatever its options, and overwrites nothing."""
-    names = chain([DEMO_FOLDER], (f"{DEMO_FOLDER}-{number}" for number in count(2)))
-    return next(name for name in names if not Path(name).exists())
 
 
 @click.command()

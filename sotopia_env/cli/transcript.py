@@ -14,7 +14,7 @@ from sotopia_env.tables.terminal import grid, plain
 _HALF = 6  # cells on each side of zero
 
 
-def credited(episode: Episode) -> RenderableType:
+def credited(episode: Episode, title: str | None = None) -> RenderableType:
     scenario, credits, earned = episode.scenario, episode.credit or {}, episode.earned()
     longest = max((abs(value) for value, _ in earned.values()), default=0.0)
     rows = [[plain(heading, "bold") for heading in ("", "", "credit   ", "95% interval")]]
@@ -27,7 +27,7 @@ def credited(episode: Episode) -> RenderableType:
             rows[-1] += [_bar(value, longest), plain(f"{value:+z.2f} {reach}")]
     names, figures = (max(row[column].cell_len for row in rows if row[column:]) for column in (0, 3))
     totals = [Text.assemble(speaker(scenario, agent), _total(credit)) for agent, credit in credits.items()]
-    title = f"Episode {episode.id}: {scenario.id}" if episode.id else "Credit for each utterance"
+    title = title or (f"Episode {episode.id}: {scenario.id}" if episode.id else "Credit for each utterance")
     return Group(plain(title, "bold"), grid(rows, (min(16, names), None, 2 * _HALF + 1, figures)), *totals, "")
 
 

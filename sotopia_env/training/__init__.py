@@ -3,6 +3,7 @@
 from sotopia_env.training.grpo.run import train_grpo
 from sotopia_env.training.offline import train_dpo, train_sft
 from sotopia_env.training.recipes.content_reward import train_content_reward
+from sotopia_env.training.recipes.demo import train_demo
 from sotopia_env.training.recipes.pragmatics import train_pragmatics
 from sotopia_env.training.recipes.savoir import train_savoir
 from sotopia_env.training.recipes.smsr import train_smsr
@@ -16,6 +17,7 @@ from sotopia_env.training.tiny.run import train_tiny
 __all__ = [
     "RewardModel",
     "train_content_reward",
+    "train_demo",
     "train_dpo",
     "train_grpo",
     "train_pragmatics",

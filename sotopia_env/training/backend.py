@@ -122,3 +122,16 @@ def keeping_memory() -> Iterator[None]:
     finally:
         libc.mallopt(_TRIM_THRESHOLD, 64 << 20)  # Where glibc's own adaptation ends.
         libc.malloc_trim(0)
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """A tiny model's matrices are too small to share out, and its weights then do not depend on the number of cores."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

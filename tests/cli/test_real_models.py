@@ -137,7 +137,7 @@ def test_a_small_local_judge_scores_with_a_warning(cli, tmp_path):
 
 @pytest.mark.timeout(900)  # three minutes on one slow core, and its models may have to be downloaded
 def test_the_demo_shows_turns_and_both_payoffs_and_writes_a_report(cli, tmp_path):
-    result = cli("demo", "--json", "--out", tmp_path)
+    result = cli("demo", "--agent", "smol", "--json", "--out", tmp_path)
     assert f"Report: {tmp_path / 'report.html'}" in result.stderr
     assert "SmolLM2" in (tmp_path / "report.html").read_text()
     episode = json.loads(result.stdout)

@@ -1,6 +1,5 @@
 """A Llama of two layers, trained from nothing on encoded chats."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from random import Random
@@ -10,7 +9,7 @@ import torch
 import transformers
 from torch.nn.utils.rnn import pad_sequence
 
-from sotopia_env.training.backend import keeping_memory
+from sotopia_env.training.backend import keeping_memory, one_thread
 
 WIDTH, LAYERS, HEADS, CONTEXT = 64, 2, 4, 8192
 TOKENS_A_STEP = 1024
@@ -55,7 +54,7 @@ def fit(model: Any, lessons: Sequence[tuple[Sequence[Encoded], int]], seed: int)
         return min(1, (step + 1) / (_WARM_UP * steps), (steps - step) / (_COOL_DOWN * steps))
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(each, share) for each in optimizers]
-    with _one_thread(), keeping_memory():
+    with one_thread(), keeping_memory():
         for batch in itertools.chain(*(itertools.islice(_batches(chats, rng), count) for chats, count in lessons)):
             tokens, written = (
                 pad_sequence([torch.tensor(row[:CONTEXT]) for row in rows], batch_first=True)
@@ -87,14 +86,3 @@ def _batches(chats: Sequence[Encoded], rng: Random) -> Iterator[list[Encoded]]:
             room -= len(chat[0])
         rng.shuffle(batches)
         yield from batches
-
-
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """The matrices are too small to share out, and the weights then do not depend on the number of cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
