@@ -17,7 +17,12 @@ FOLDER = "runs/demo"
 
 
 @command("sotopia_env.training:train_demo", without=("progress",))
-@click.option("--agent", "agents", multiple=True, help="Train nothing, and watch this bargain. It fills the next seat.")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    help="Train nothing, and watch this agent bargain with scripted:conceder. Give two to fill both seats.",
+)
 @click.option(
     "--out", metavar="DIR", help="The folder. The same command resumes it. The default is a new one, from runs/demo on."
 )

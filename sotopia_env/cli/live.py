@@ -14,11 +14,14 @@ from sotopia_env.core.errors import RunStopped
 if TYPE_CHECKING:
     from sotopia_env.judges.judge import Judge
 
-DEMO_SCENARIO = "bargain?no_deal=0"
+DEMO_SCENARIO, DEMO_PARTNER = "bargain?no_deal=0", "scripted:conceder"
 
 
 def show_bargain(agents: tuple[str, ...], max_turns: int, budget: int, folder: Path, seed: int, as_json: bool) -> None:
-    """`demo --agent`: one episode as it is played, what each utterance earned, and a report."""
+    """`demo --agent`: one episode as it is played, what each utterance earned, and a report.
+
+    An agent that is given alone answers a scripted partner, since two small models echo each other and seldom deal.
+    """
     from rich.console import Console
 
     from sotopia_env.agents.catalog import seat_agents
@@ -30,7 +33,7 @@ def show_bargain(agents: tuple[str, ...], max_turns: int, budget: int, folder: P
     from sotopia_env.runs import Summary, execute
     from sotopia_env.runs.episodes import Demo, Match
     from sotopia_env.runs.records import read_episodes
-    from sotopia_env.runs.resuming import keep_styles
+    from sotopia_env.runs.resuming import has_first_defaults, keep_styles
     from sotopia_env.savoir.task import credit
     from sotopia_env.scenarios.library import load_scenarios
     from sotopia_env.tables.terminal import plain
@@ -38,11 +41,14 @@ def show_bargain(agents: tuple[str, ...], max_turns: int, budget: int, folder: P
     console, aside = Console(stderr=as_json), Console(stderr=True)
     scenarios = load_scenarios(DEMO_SCENARIO)
     scenario = scenarios.pick(seed)
-    seated = keep_styles(folder, seat_agents(agents, scenario.agents))
+    alone = len(agents) == 1 and not has_first_defaults(folder)
+    seated = keep_styles(folder, seat_agents((DEMO_PARTNER, *agents) if alone else agents, scenario.agents))
     with aside.status("Loading the models (downloaded on first use)"):
         for model in (model for agent in seated.values() for model in agent.models):
             model.prepare()
     console.print(transcript.opening(scenario))
+    cast = (f"{each.name} is {seated[seat].label}." for seat, each in zip(seated, scenario.characters, strict=True))
+    console.print(plain(" ".join(cast), "dim"))
 
     shown = 0
 
@@ -58,7 +64,8 @@ def show_bargain(agents: tuple[str, ...], max_turns: int, budget: int, folder: P
         console.print(transcript.ending(episode))
     if played["complete"]:
         with aside.status("Replaying the episode without some utterances, to see which mattered"):
-            summary = credit(folder, agents=seated, budget=budget, progress=False)
+            only = scenario.agents[-1] if alone else None
+            summary = credit(folder, agents=seated, only=only, budget=budget, progress=False)
     for episode in read_episodes(folder):
         if episode.credit:
             console.print(credited(episode))
