@@ -11,12 +11,12 @@ from rich.text import Text
 
 from sotopia_env.cli.transcript import credited
 from sotopia_env.core.episode import Episode
-from sotopia_env.envs.render import turn_row
-from sotopia_env.games.persuade import Persuade, listed
+from sotopia_env.envs.render import speaker, turn_row
+from sotopia_env.games.persuade import FOR_A_YES, PER_CONCERN, PER_OFFENCE, Persuade, listed
 from sotopia_env.runs.records import read_episodes
 from sotopia_env.tables.terminal import draw, plain
 from sotopia_env.tables.types import DIFFERENCE, SCORE, Column, Table
-from sotopia_env.training.recipes.demo import BOTH, GAME, TINY, TRAINED, DemoSummary, Stage
+from sotopia_env.training.recipes.demo import BOTH, GAME, PLAYS, SPEAKER, TINY, TRAINED, DemoSummary, Stage
 
 _WIDTH = 80
 _DOING = {
@@ -68,15 +68,15 @@ class Narrator:
                 "each role against a scripted expert.",
             )
         elif stage == "train":
-            [episode] = read_episodes(found["before"])
-            self._say("", _introduction(episode), "", credited(episode, "Before training"))
+            [episode] = read_episodes([found["before"]])
+            self._say(_introduction(episode), "", credited(episode, "Before training"))
             self._say(
-                "A line's Shapley credit is what it added to the payoff, beside what the model might have said in "
-                "its place. It comes from replaying the episode with some lines drawn afresh.",
+                "A line's Shapley credit is what it added to the payoff, compared with what the model might have "
+                "said in its place. It comes from replaying the episode with some lines drawn afresh.",
                 _heading("3. Train it by self-play"),
                 "The model plays both roles against itself, and GRPO makes lines with more credit more likely. To "
                 "save time, a value function learned from the same episodes gives the credit, in place of replays. "
-                "Validation is the payoff against the expert, which it never trains with.",
+                "Validation is the payoff against the expert, who takes no part in the self-play.",
             )
         elif stage == "after":
             self._say(_heading("4. Play the same test scenarios again"))
@@ -84,13 +84,15 @@ class Narrator:
         self._spinner.start()
 
     def end(self, found: DemoSummary, report: Path) -> None:
-        [before], [after] = read_episodes(found["before"]), read_episodes(found["after"])
-        speaker, folder = after.scenario.agents[0], Path(found["out"])
+        before, after = read_episodes([found["before"], found["after"]])
+        folder = Path(found["out"])
         self._say(
-            plain("After training, on the same scenario", "bold"),
+            plain(f"After training: the same scenario, the median of {PLAYS} plays by payoff", "bold"),
             *(turn_row(after.scenario, turn) for turn in after.transcript()),
-            f"{after.scenario.characters[0].name}: {after.rewards[speaker]:.2f}, and {before.rewards[speaker]:.2f} "
-            "before training. One episode is partly luck; the table has all.",
+            Text.assemble(
+                speaker(after.scenario, SPEAKER),
+                f": {after.rewards[SPEAKER]:.2f}, against {before.rewards[SPEAKER]:.2f} in the episode above",
+            ),
             "",
             draw([_table(found)]),
         )
@@ -122,12 +124,13 @@ def _heading(text: str) -> Text:
 
 
 def _introduction(episode: Episode) -> str:
-    game, (speaker, listener) = episode.scenario.game, (each.name for each in episode.scenario.characters)
+    game, (builder, mayor) = episode.scenario.game, (each.name for each in episode.scenario.characters)
     assert isinstance(game, Persuade)
     return (
-        f"Here is the first with a sound factory in which it settles {episode.metrics['concerns_settled']:.0f} of the "
-        f"3 concerns. It plays {speaker}. {listener}'s concerns are {listed(game.concerns)}. Each that is settled pays "
-        f"2, a yes pays 3, and evidence on {listed(game.sore)} costs 2."
+        f"Below it is the speaker, {builder}, in the first episode where the factory is sound and it settles "
+        f"{episode.metrics['concerns_settled']:.0f} of the concerns. {mayor}'s are {listed(game.concerns)}. Each "
+        f"pays {PER_CONCERN} once settled, and a yes pays {FOR_A_YES}. Evidence on a sore topic "
+        f"({', '.join(game.sore)}) costs {PER_OFFENCE}."
     )
 
 

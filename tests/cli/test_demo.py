@@ -1,5 +1,5 @@
 import json
-from statistics import fmean
+from statistics import fmean, median
 
 import pytest
 
@@ -63,7 +63,10 @@ def test_the_demo_survives_ctrl_c_and_reports_the_episodes_that_it_stored(cli, t
         assert row["gain"]["mean"] == pytest.approx(row["after"]["mean"] - row["before"]["mean"])
     assert [row["floor"] for row in found["payoffs"].values()] == [1, 5, 3]
     [before], [after] = read_episodes(found["before"]), read_episodes(found["after"])
-    assert before.earned() and (before.scenario, before.seed) == (after.scenario, after.seed)
+    assert before.earned() and before.scenario.id == after.scenario.id
+    assert after.rewards["agent_0"] == median(
+        each.rewards["agent_0"] for each in read_episodes("runs/demo/after/example")
+    )
     assert f"{found['payoffs']['both']['after']['mean']:.2f}" in result.stderr
 
     assert "seed" in cli("demo", *SHORT, "--out", "runs/demo", "--seed", 1, exits=2).stderr

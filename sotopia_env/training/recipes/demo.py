@@ -17,6 +17,7 @@ from sotopia_env.runs.episodes import run
 from sotopia_env.runs.log import RunLog
 from sotopia_env.runs.records import episode_records, read_episodes
 from sotopia_env.savoir.live import credit_episodes
+from sotopia_env.scenarios.library import ScenarioSource, load_scenarios
 from sotopia_env.stats.means import Estimate
 from sotopia_env.training.backend import one_thread, require_training
 from sotopia_env.training.config import Progress
@@ -28,7 +29,8 @@ from sotopia_env.training.tiny.run import TinyConfig, train_tiny
 
 GAME, ROLES, BOTH = Persuade.name, ("speaker", "listener"), "both"
 SETTINGS, TINY, TRAINED = "demo.json", "tiny", "trained"
-BUDGET = 1024
+SPEAKER = AGENTS[0]
+BUDGET, PLAYS = 1024, 25
 
 Record = dict[str, Any]
 """An episode as `export` prints it, which `read_episodes` reads."""
@@ -50,7 +52,7 @@ class DemoSummary(TypedDict, total=False):
     before: Record
     """The first test episode with a sound factory in which the speaker settles one concern, with its credit."""
     after: Record
-    """The same scenario and seed, after training."""
+    """Of 25 plays of that scenario after training, the one with the speaker's median payoff."""
     payoffs: dict[str, DemoRow]
     """On test scenarios against the expert: as `speaker`, as `listener`, and the mean of `both`."""
 
@@ -98,9 +100,8 @@ def train_demo(out: Folder, **config: Unpack[DemoConfig]) -> DemoSummary:
 
         watch("credit", found)
         shown = min(before.records[ROLES[0]], key=_distance_from_example)
-        [credited] = credit_episodes(
-            read_episodes(shown), [before.agent, EXPERT], only=AGENTS[0], budget=config["budget"]
-        )
+        [example] = read_episodes([shown])
+        [credited] = credit_episodes([example], [before.agent, EXPERT], only=SPEAKER, budget=config["budget"])
         found["before"] = shown | {"credit": credited.credit}
 
         watch("train", found)
@@ -109,7 +110,8 @@ def train_demo(out: Folder, **config: Unpack[DemoConfig]) -> DemoSummary:
 
         watch("after", found)
         after = _Test(stages, "after", trained, config)
-    found["after"] = next(each for each in after.records[ROLES[0]] if each["id"] == shown["id"])
+        _, plays = _play(stages, "after/example", [example.scenario], [after.agent, EXPERT], PLAYS, config)
+    found["after"] = sorted(plays, key=lambda each: each["rewards"][SPEAKER])[PLAYS // 2]
     found["payoffs"] = {
         role: DemoRow(
             floor=before.floor[role],
@@ -133,17 +135,25 @@ class _Test:
         self.payoffs: dict[str, Values] = {BOTH: {}}
         self.floor: dict[str, float] = {}
         self.expert: dict[str, float] = {}
-        episodes, seed, max_turns = config["episodes"], config["seed"], config["max_turns"]
-        play = partial(run, GAME, split="test", episodes=episodes, seed=seed, max_turns=max_turns, concurrency=episodes)
+        scenarios = load_scenarios(GAME, "test")
         for role, seat in zip(ROLES, AGENTS, strict=False):
             seats = [self.agent if each == role else EXPERT for each in ROLES]
-            summary: Mapping[str, Any] = stages.do(f"{name}/{role}", partial(play, seats))["agents"][seat]
-            self.floor[role], self.expert[role] = summary["floor"]["mean"], summary["expert"]["mean"]
-            with RunLog(stages.out / name / role) as log:
-                self.records[role] = records = list(episode_records(log, defined=True))
+            summary, records = _play(stages, f"{name}/{role}", scenarios, seats, config["episodes"], config)
+            self.floor[role], self.expert[role] = (summary["agents"][seat][key]["mean"] for key in ("floor", "expert"))
+            self.records[role] = records
             self.payoffs[role] = {(each["cluster"], f"{role} {each['id']}"): each["rewards"][seat] for each in records}
             self.payoffs[BOTH] |= self.payoffs[role]
         self.floor[BOTH], self.expert[BOTH] = fmean(self.floor.values()), fmean(self.expert.values())
+
+
+def _play(
+    stages: Stages, stage: str, scenario: ScenarioSource, agents: list[str], episodes: int, config: DemoConfig
+) -> tuple[Mapping[str, Any], list[Record]]:
+    """A run's summary and its episodes."""
+    play = partial(run, episodes=episodes, concurrency=episodes, seed=config["seed"], max_turns=config["max_turns"])
+    summary = stages.do(stage, partial(play, scenario, agents))
+    with RunLog(stages.out / stage) as log:
+        return summary, list(episode_records(log, defined=True))
 
 
 def _distance_from_example(record: Record) -> tuple[bool, int]:
