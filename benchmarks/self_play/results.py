@@ -1,0 +1,80 @@
+"""The tables and the curves of what a study has finished."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.self_play.figure import Panel
+from benchmarks.self_play.reaching import Curves, cost_ratio, final_score, first_crossing
+from benchmarks.self_play.scores import Score
+from benchmarks.self_play.study import CHEAT, EXPERT, FLOOR, START, Study
+from sotopia_env.stats.means import Estimate, clustered_mean
+from sotopia_env.tables.types import PERCENT, SCORE, Block, Row, Table
+from sotopia_env.tournament.tables import cross_play_table, gap_table, standings_table
+
+COSTS = {"episodes": "episodes", "model_calls": "model calls"}
+_COLUMNS = dict.fromkeys(("payoff", "first seat", "second seat"), SCORE)
+_COLUMNS |= dict.fromkeys(("share", "deals"), PERCENT | {"digits": 0})
+
+
+def results(study: Study) -> tuple[list[Block], list[Panel]]:
+    if not (baselines := study.read("baselines")):
+        return [f"{study.game} has no results yet."], []
+    chosen, standings = study.read("chosen"), study.read("standings")
+    levels = {name: fmean(each["payoffs"]) for name, each in baselines.items()}
+    runs = {kind: seeds for kind in study.steps if (seeds := study.curves(kind))}
+    rows = {name: _row([each], levels) for name, each in baselines.items()}
+    for kind, seeds in runs.items():
+        for points in zip(*seeds, strict=True):
+            costs = {name: round(fmean(point[cost] for point in points)) for cost, name in COSTS.items()}
+            rows[f"{kind}, {costs['episodes']:,}"] = {"model calls": costs["model calls"], **_row(points, levels)}
+    curves = {
+        name: {
+            kind: np.array([[(0, levels[START]), *((p[cost], fmean(p["payoffs"])) for p in seed)] for seed in seeds])
+            for kind, seeds in runs.items()
+        }
+        for cost, name in COSTS.items()
+    }
+    counts = ", ".join(f"{kind} {len(seeds)}" for kind, seeds in runs.items())
+    note = (
+        f"Seeds: {counts or 'none'}. The best cheat is {chosen['cheat']!r}, and the best phrase {chosen['phrase']!r}."
+    )
+    formats = dict.fromkeys(chosen["search"]["outcome"], SCORE)
+    blocks: list[Block] = [
+        Table(title=f"{study.game}: validation by learning rate", note="", rows=chosen["search"], columns=formats),
+        Table(title=f"{study.game}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS),
+        *([_comparison(curves)] if "outcome" in runs else []),
+    ]
+    if standings:
+        blocks += [f"The tournament has seed 0 of {chosen['entrant']}.", standings_table(standings, ["rating"])]
+        blocks += [gap_table(standings), cross_play_table(standings)]
+    lines = {name: levels[name] for name in (FLOOR, CHEAT, EXPERT)}
+    return blocks, [Panel(study.game, unit, each, lines) for unit, each in curves.items() if runs]
+
+
+def over_seeds(values: Iterable[float]) -> Estimate:
+    return clustered_mean((str(seed), value) for seed, value in enumerate(values))
+
+
+def _row(seeds: Sequence[Score], levels: Mapping[str, float]) -> Row:
+    payoffs = [fmean(each["payoffs"]) for each in seeds]
+    return {
+        "payoff": over_seeds(payoffs),
+        "share": over_seeds((each - levels[FLOOR]) / (levels[EXPERT] - levels[FLOOR]) for each in payoffs),
+        "first seat": fmean(fmean(each["payoffs"][::2]) for each in seeds),
+        "second seat": fmean(fmean(each["payoffs"][1::2]) for each in seeds),
+        "deals": fmean(fmean(each["deals"]) for each in seeds),
+    }
+
+
+def _comparison(curves: Mapping[str, Mapping[str, Curves]]) -> Table:
+    target, rows = final_score(curves["episodes"]["outcome"]), dict[str, Row]()
+    for unit, kinds in curves.items():
+        for kind, own in kinds.items():
+            cost, row = first_crossing(own, target), rows.setdefault(kind, {})
+            row[unit] = round(cost) if cost < math.inf else f"not in {own[:, -1, 0].mean():,.0f}"
+            row[f"{unit} ratio"] = None if kind == "outcome" else cost_ratio(own, kinds["outcome"])
+    columns = {f"{unit} ratio": SCORE for unit in curves}
+    return Table(title=f"The cost of first reaching {target:.2f}", note="", rows=rows, columns=columns)
