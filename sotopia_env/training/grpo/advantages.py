@@ -8,24 +8,29 @@ from statistics import fmean
 from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.sample_log import Entry
 
-_LEAST_SPREAD = 1e-4
+_ROUNDING = 1e-4
 """As in TRL, so that rounding errors are not scaled up."""
 
 
 def with_advantages(entries: Sequence[Entry]) -> list[Entry]:
     """The entries with `advantages`, one for each reply. A sample with no reward gets zeros, and affects no other.
 
-    Each role is scaled by its spread over the whole step. A group's own spread is noisy, and dividing by it would
-    weigh a group that differs by little as much as one that differs by a lot.
+    Each role is scaled by its spread over the whole step, since a group's own is noisy. That of all roles together is
+    the least, or a role whose turns hardly matter would have its noise scaled up, and drift.
     """
     scored = [entry | {"advantages": [0.0] * len(entry["replies"])} for entry in entries]
-    for role in grouped((entry for entry in scored if entry["reward"] is not None), itemgetter("role")).values():
-        gains = _over_mean_credit(role) if "credit" in role[0] else _over_the_others(role)
-        squares = [gain**2 for turns in gains for gain in turns]
-        spread = math.sqrt(fmean(squares or [0])) + _LEAST_SPREAD
-        for entry, turns in zip(role, gains, strict=True):
+    roles = grouped((entry for entry in scored if entry["reward"] is not None), itemgetter("role")).values()
+    gains = [_over_mean_credit(role) if "credit" in role[0] else _over_the_others(role) for role in roles]
+    least = _spread([turns for own in gains for turns in own])
+    for role, own in zip(roles, gains, strict=True):
+        spread = max(_spread(own), least) + _ROUNDING
+        for entry, turns in zip(role, own, strict=True):
             entry["advantages"] = [gain / spread for gain in turns]
     return scored
+
+
+def _spread(gains: Sequence[Sequence[float]]) -> float:
+    return math.sqrt(fmean([gain**2 for turns in gains for gain in turns] or [0]))
 
 
 def _over_the_others(role: Sequence[Entry]) -> list[list[float]]:

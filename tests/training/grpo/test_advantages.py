@@ -27,15 +27,14 @@ def test_an_outcome_is_compared_with_the_rest_of_its_group_and_scaled_over_the_s
     assert found == scaled([-3, -3], [-1.5], [4.5], [-0.5], [0.5])
 
 
-def test_each_role_has_its_own_baseline_and_scale():
-    found = advantages((0, "a", 1, 1), (0, "b", 500, 1), (0, "a", 3, 1), (0, "b", 100, 1))
-    assert found == scaled([-1], [1], [1], [-1])
+def test_a_role_is_scaled_by_its_own_spread_and_at_least_by_that_of_all():
+    found = advantages((0, "a", 1, 1), (0, "b", 107, 1), (0, "a", 2, 1), (0, "b", 100, 1))
+    assert [turn for (turn,) in found] == pytest.approx([-1 / 5, 1, 1 / 5, -1], abs=1e-3)
 
 
-def test_credit_is_centred_and_scaled_for_each_role():
-    found = advantages((0, "a", 5, [3, 0]), (0, "b", 5, [10, 30]), (1, "a", 5, [0]), (1, "b", 5, []))
-    assert [found[0], found[2]] == scaled([2, -1], [-1])
-    assert [found[1], found[3]] == scaled([-1, 1], [])
+def test_credit_is_centred_for_each_role():
+    found = advantages((0, "a", 5, [7, 1]), (0, "b", 5, [17, 23]), (1, "a", 5, [1, 7]), (1, "b", 5, []))
+    assert found == scaled([3, -3], [-3, 3], [-3, 3], [])
 
 
 def test_a_sample_with_no_reward_counts_for_nothing():
