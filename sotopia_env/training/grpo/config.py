@@ -22,12 +22,15 @@ from sotopia_env.training.output import TrainSummary
 from sotopia_env.training.sets import AllowTest, Label, Only
 
 Advantage = Literal["outcome", "prefix", "shapley", "value"]
-GROUP, CREDIT_ROLLOUTS = 8, 2
+GROUP, BETA = 8, 0.04
+CREDIT = ("prefix", "shapley", "value")
+CREDIT_GROUP, CREDIT_BATCH, CREDIT_BETA, CREDIT_ROLLOUTS = 2, 16, 0.15, 2
+"""Credit has its own baseline, so it needs no large group. It is less noisy, so it takes more KL to hold it back."""
 EVAL_EPISODES = 64
-TINY_WIDTH, TINY_RATE = 256, 0.04
+TINY_WIDTH, TINY_RATE, TINY_GROUPS = 256, 0.04, 4
 """A model up to this hidden size is tuned whole, in float32, at this rate divided by its hidden size."""
 
-Beta = Annotated[float, Option(0.04, "The weight of GRPO's KL penalty to the starting model.", least=0)]
+Beta = Annotated[float, Option(BETA, "The weight of GRPO's KL penalty to the starting model.", least=0)]
 Group = Annotated[int, Option(GROUP, "Samples from each prompt: GRPO's group size.", least=2)]
 Concurrency = Annotated[int, Option(64, "Calls to partners and judges in flight, in each process.", least=1)]
 
@@ -82,9 +85,16 @@ class GrpoConfig(PlayConfig, ScenarioConfig, CommonTrainConfig, total=False):
         RewardLike,
         Option(None, "A reward model's folder, a function or py:FILE:ATTR. The default is the episode's own reward."),
     ]
-    group: Group
+    group: Annotated[
+        int | None, Option(None, f"Samples from each start: by default {GROUP}, or {CREDIT_GROUP} for credit.", least=2)
+    ]
     batch_size: Annotated[
-        int | None, Option(None, "Samples in one forward pass of one process. The default is two groups.", least=1)
+        int | None,
+        Option(
+            None,
+            "Samples in one forward pass of one process. The default is two groups, or more for episodes.",
+            least=1,
+        ),
     ]
     lora: Annotated[
         int | None,
@@ -95,7 +105,10 @@ class GrpoConfig(PlayConfig, ScenarioConfig, CommonTrainConfig, total=False):
             metavar="RANK",
         ),
     ]
-    beta: Beta
+    beta: Annotated[
+        float | None,
+        Option(None, f"The weight of the KL penalty: by default {BETA}, or {CREDIT_BETA} for credit.", least=0),
+    ]
     temperature: Annotated[float, Option(TEMPERATURE, "The sampling temperature.", above=0)]
     max_tokens: Annotated[int, Option(LOCAL_MAX_TOKENS, "The most tokens in one reply.", least=1)]
     constrain: Annotated[bool, Option(True, "In a game, sample only legal moves.")]
@@ -137,8 +150,11 @@ def after_sft(recipe: Mapping[str, Any], groups: int) -> OptimizeConfig:
 
 def optimize_config(config: Mapping[str, Any], width: int | None = None) -> OptimizeConfig:
     """The part of a whole `GrpoConfig` that the trainer reads. With a model's hidden size, defaults follow from it."""
-    defaults: dict[str, float] = {"batch_size": 2 * config["group"], "lora": RANK}
-    if width and width <= TINY_WIDTH and not config["lora"]:
+    credits, is_tiny = config["advantage"] in CREDIT, bool(width and width <= TINY_WIDTH and not config["lora"])
+    group = config["group"] or (CREDIT_GROUP if credits else GROUP)
+    groups = max(2, CREDIT_BATCH // group) if credits else TINY_GROUPS if is_tiny else 2
+    defaults = {"group": group, "batch_size": groups * group, "beta": CREDIT_BETA if credits else BETA, "lora": RANK}
+    if width and is_tiny:
         defaults |= {"lora": 0, "learning_rate": TINY_RATE / width}
         config = {**config, "precision": "float32"} if config["precision"] == "auto" else config
     return part(OptimizeConfig, {**config} | {name: value for name, value in defaults.items() if config[name] is None})

@@ -18,8 +18,7 @@ from sotopia_env.training.grpo.partners import Replies
 from sotopia_env.training.grpo.play import batch_agent, raising_causes
 from sotopia_env.training.grpo.samples import Sample
 
-METHODS = {"prefix": "expected_utility", "shapley": "shapley", "value": "value"}
-"""For each advantage but the outcome."""
+_METHODS = {"prefix": "expected_utility", "shapley": "shapley", "value": "value"}
 _Seats = list[Sample]
 """The samples of one episode."""
 
@@ -58,7 +57,7 @@ class Credit:
             agents = episode.scenario.agents
             turns = max(len(players_of(episode, each.agent, IN_PLACE)) for each in seats)
             budget = None if self.value else dataset.rollouts * (turns + 1)
-            method = Method(METHODS[str(dataset.advantage)], IN_PLACE, budget, self.weights, dataset.seed)
+            method = Method(_METHODS[str(dataset.advantage)], IN_PLACE, budget, self.weights, dataset.seed)
             seating = dict.fromkeys(agents, partner) | {seats[0].agent: learner}
             is_game = episode.scenario.game is not None
             found.append(live_crediting(method, seating, agents, (), is_game, dataset.judge, self.value))

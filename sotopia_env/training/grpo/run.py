@@ -26,6 +26,7 @@ from sotopia_env.training import output
 from sotopia_env.training.backend import precision_of, trainer_arguments
 from sotopia_env.training.grpo.calls import add_usage, open_calls
 from sotopia_env.training.grpo.config import (
+    CREDIT,
     CREDIT_ROLLOUTS,
     GrpoConfig,
     GrpoSummary,
@@ -35,7 +36,7 @@ from sotopia_env.training.grpo.config import (
     optimize_config,
     samples_a_step,
 )
-from sotopia_env.training.grpo.credit import METHODS, Credit
+from sotopia_env.training.grpo.credit import Credit
 from sotopia_env.training.grpo.datasets import Dataset, EpisodeDataset, NewEpisodes, QuestionDataset, StoredTurns
 from sotopia_env.training.grpo.partners import SELF, League, PartnerPool, as_matchmaker
 from sotopia_env.training.grpo.rewards import (
@@ -94,7 +95,7 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
         require_better_than_constant(str(config["reward"]), reward.model.summary)
     if not (isinstance(dataset, EpisodeDataset) and dataset.advantage):
         return optimize(base, out, training, sampling, dataset, reward)
-    credit = Credit.of(dataset, read_weights(config["weights"])) if dataset.advantage in METHODS else None
+    credit = Credit.of(dataset, read_weights(config["weights"])) if dataset.advantage in CREDIT else None
     validation = validation_of(config, dataset, out, resumes=bool(stored))
     return optimize(base, out, training, sampling, dataset, reward, credit, validation)
 
@@ -112,7 +113,7 @@ def _with_advantage(config: GrpoConfig, stored: Mapping[str, Any]) -> GrpoConfig
         _refuse("turns and questions", config, *options_of(ScenarioConfig))
     elif not stored or "advantage" in stored:
         advantage = advantage or "outcome"
-    if advantage in METHODS and config["reward"] is not None:
+    if advantage in CREDIT and config["reward"] is not None:
         raise InputError("credit shares an episode's own score among turns. For your reward, use advantage outcome.")
     if advantage == "shapley" and rollouts == 1:
         raise InputError("Shapley credit needs 2 or more rollouts for each turn. Raise rollouts, or use prefix.")

@@ -23,9 +23,10 @@ _CHARACTERS_A_STEP = 5500
 
 
 def lessons_of(scenarios: Scenarios, style: Style, steps: int, seed: int, max_turns: int | None) -> list[Lesson]:
-    """Fair play, which shows what the words mean, and then poor play, which sets the model's habits.
+    """Fair play, which shows what the words mean, and then poor play in the first seat, which sets its habits.
 
     Poor play alone too seldom reaches a position such as a sound deal for a model to learn to tell one.
+    The other seats stay fair, since in self-play a poor player learns little from a partner that does not answer it.
     """
 
     def lesson(skills: Sequence[float], length: int) -> Lesson:
@@ -34,7 +35,7 @@ def lessons_of(scenarios: Scenarios, style: Style, steps: int, seed: int, max_tu
             if characters >= length * _CHARACTERS_A_STEP:
                 break
             scenario, rng = scenarios.for_episode(stream, index), Random(derive("skills", stream, index))
-            players = [mediocre_player(rng.choice(skills)) for _ in scenario.characters]
+            players = [mediocre_player(rng.choice(FAIR if seat else skills)) for seat in range(len(scenario.agents))]
             state = rules.start(scenario, derive("episode", stream, index), max_turns)
             while not state.stop_reason:
                 state = rules.step(state, as_action(players[state.seat](observe(state, state.seat))))

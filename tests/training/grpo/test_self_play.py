@@ -12,7 +12,7 @@ from sotopia_env.savoir import credit_episodes
 from sotopia_env.training.grpo import credit, validation
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:all rewards were equal")]
-PLAY = {"scenario": "persuade", "max_turns": 4, "group": 2, "max_tokens": 6}
+PLAY = {"scenario": "persuade", "max_turns": 4, "group": 2, "batch_size": 4, "max_tokens": 6}
 
 
 def read(file):
