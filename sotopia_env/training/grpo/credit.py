@@ -65,7 +65,7 @@ class Credit:
 
 
 def _with_credit(sample: Sample, episode: Episode, refusal: str | None) -> Sample:
-    credit = episode.credit and episode.credit[sample.agent]
+    credit = (episode.credit or {}).get(sample.agent)
     if not credit:
         return replace(sample, reward=None, error=f"its credit failed: {refusal}")
     return replace(sample, episodes=(episode,), credit=tuple(credit["values"]))

@@ -130,7 +130,7 @@ def _with_first_styles(config: GrpoConfig) -> GrpoConfig:
             return list(map(first, given))
         return with_first_style(load_agent(given)) if isinstance(given, str) and given != SELF else given
 
-    return config | {"partner": first(config["partner"]), "follower": first(config["follower"])}
+    return config | GrpoConfig(partner=first(config["partner"]), follower=first(config["follower"]))
 
 
 def _on_questions(base: Pretrained, config: GrpoConfig) -> tuple[Dataset, Reward]:
