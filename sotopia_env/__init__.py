@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from sotopia_env.agents.reply import read_reply
     from sotopia_env.core.action import ActionDict
     from sotopia_env.core.episode import Episode, TurnRecord
-    from sotopia_env.core.errors import IllegalMove, InputError, JudgeError, ModelError, SotopiaError
+    from sotopia_env.core.errors import IllegalMove, InputError, JudgeError, ModelError, PolicyError, SotopiaError
     from sotopia_env.core.game import Game, Narration, Outcome, Phase, PhasedGame
     from sotopia_env.core.observation import Observation
     from sotopia_env.core.scenario import Character, Scenario
@@ -45,6 +45,7 @@ __all__ = [
     "Outcome",
     "Phase",
     "PhasedGame",
+    "PolicyError",
     "Scenario",
     "SotopiaError",
     "Trajectory",
@@ -71,7 +72,7 @@ _HOMES = {
     "agents.reply": ("read_reply",),
     "core.action": ("ActionDict",),
     "core.episode": ("Episode", "TurnRecord"),
-    "core.errors": ("IllegalMove", "InputError", "JudgeError", "ModelError", "SotopiaError"),
+    "core.errors": ("IllegalMove", "InputError", "JudgeError", "ModelError", "PolicyError", "SotopiaError"),
     "core.game": ("Game", "Narration", "Outcome", "Phase", "PhasedGame"),
     "core.observation": ("Observation",),
     "core.scenario": ("Character", "Scenario"),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from sotopia_env.core import rules
 from sotopia_env.core.action import Action, ActionDict, Move, as_action
-from sotopia_env.core.errors import check_format
+from sotopia_env.core.errors import InputError, check_format
 from sotopia_env.core.scenario import AGENTS, SEATS, Scenario
 from sotopia_env.core.state import State, Turn
 from sotopia_env.core.transcript import NarrationRecord, narrated, narration_records
@@ -90,7 +90,10 @@ class Episode:
         )
 
     @classmethod
-    def from_json(cls, record: Mapping[str, Any], scenario: Scenario) -> "Episode":
+    def from_json(cls, record: Mapping[str, Any], scenario: Scenario | None = None) -> "Episode":
+        """The reverse of `to_json`. `read_episodes` finds the scenario for you."""
+        if not isinstance(scenario, Scenario):
+            raise InputError("from_json needs the episode's Scenario. To read exports, use read_episodes(records).")
         check_format("the episode", record["format"], FORMAT)
         values: dict[str, Any] = {name: record[name] for name in _FIELDS} | {"scenario": scenario}
         return cls(**values, **{name: record[name] for name in _OPTIONAL if name in record})

@@ -70,8 +70,7 @@ class Lockstep(Generic[T]):
         return inspect.getgeneratorstate(self._routine) != inspect.GEN_CLOSED
 
     def run(self) -> T:
-        if not self.can_go_on:
-            raise RuntimeError("this work has ended, and cannot go on.")
+        assert self.can_go_on
         while True:
             self._answer()
             try:

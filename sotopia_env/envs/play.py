@@ -1,8 +1,6 @@
 """Playing a state to its end with policies. Episodes, rollouts and the live commands all go through here."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core import rules
@@ -11,10 +9,10 @@ from sotopia_env.core.errors import FatalModelError, ModelError, PolicyError
 from sotopia_env.core.observation import observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.state import State
-from sotopia_env.envs.lockstep import Routine
+from sotopia_env.envs.lockstep import Routine, awaited
 from sotopia_env.judges.judge import Judge
 from sotopia_env.models.model import Model
-from sotopia_env.models.session import Session, together
+from sotopia_env.models.session import Session
 
 Policies = list[Policy] | Mapping[int, Policy]
 """By seat."""
@@ -30,15 +28,8 @@ def models_of(agents: Mapping[str, Agent], judge: Judge | None) -> list[Model]:
     return [*(model for agent in agents.values() for model in agent.models), *(judge.models if judge else ())]
 
 
-async def advance(state: State, policies: Policies, given: Mapping[int, Action] = {}) -> State:
-    """The state after the next turn, or the next simultaneous round. A seat whose action is `given` is not asked."""
-    asked = [seat for seat in rules.to_act(state) if seat not in given]
-    replies = await together([act(policies[seat], state, seat) for seat in asked]) if asked else []
-    return rules.play_round(state, {**given, **dict(zip(asked, map(as_action, replies), strict=True))})
-
-
 def next_round(state: State, policies: Policies, given: Mapping[int, Action] = {}) -> Routine[State]:
-    """As `advance`, for `Lockstep`."""
+    """The state after the next turn, or the next simultaneous round. A seat whose action is `given` is not asked."""
     asked = [seat for seat in rules.to_act(state) if seat not in given]
     replies = (yield [(policies[seat], observe(state, seat)) for seat in asked]) if asked else []
     for seat, reply in zip(asked, replies, strict=True):
@@ -58,7 +49,7 @@ async def play_out(
     """The last state, and the cause if a policy or its model failed before the end."""
     try:
         while not state.stop_reason:
-            state = await advance(state, policies)
+            state = await awaited(next_round(state, policies))
             if watch:
                 watch(state)
     except FatalModelError:
@@ -66,12 +57,3 @@ async def play_out(
     except (ModelError, PolicyError) as error:
         return state, str(error)
     return state, None
-
-
-async def act(policy: Policy, state: State, seat: int) -> Any:
-    """What a policy returns for this seat. A failure names the seat."""
-    try:
-        action = policy(observe(state, seat))
-        return await action if not isinstance(action, (str, dict)) and inspect.isawaitable(action) else action
-    except (ModelError, PolicyError) as error:
-        raise type(error)(f"{AGENTS[seat]}: {error}") from error

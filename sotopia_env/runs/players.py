@@ -14,7 +14,7 @@ from sotopia_env.models.presets import expand, prefix_of
 from sotopia_env.runs.log import RunLog, first_settings
 from sotopia_env.runs.own import require_own
 from sotopia_env.runs.records import AGENT_SPECS, JUDGE_SPECS, ROSTER
-from sotopia_env.runs.resuming import change_in, with_first_style
+from sotopia_env.runs.resuming import STATELESS, change_in, with_first_style
 from sotopia_env.runs.settings import differences
 
 
@@ -46,7 +46,8 @@ def reload_agent(log: RunLog, player: Player, fix: str, *, will_call: bool = Tru
         require_own(spec, fix)
     elif prefix_of(expand(spec)[0]) == "py":
         identity = {key: value for key, value in recorded.items() if key != "label"}
-        return replace(load_agent("scripted:random"), identity=lambda: identity)
+        stateless = (log.note(STATELESS) or {}).get(identity.get("policy", ""), False)
+        return replace(load_agent("scripted:random"), identity=lambda: identity, stateless=stateless)
     agent = load_agent(spec)
     if style_of(recorded.get("prompt")) in FIRST_STYLES.values():
         agent = with_first_style(agent)

@@ -18,12 +18,15 @@ from sotopia_env.inputs.paths import Folder
 from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.models.local.backend import LocalBackend
 from sotopia_env.models.model import Model
+from sotopia_env.models.presets import expand, prefix_of
 from sotopia_env.runs.log import SETTINGS, RunLog
 from sotopia_env.runs.store import FILE, Note
 
 T = TypeVar("T")
 _DEFAULTS = Note[int]("defaults")
 """A note, which the folders of version 0.1 lack."""
+STATELESS = Note[dict[str, bool]]("stateless policies")
+"""For each `py:` policy, whether it keeps no state. A forecast needs that, and may not load the policy."""
 _FIRST_PROMPT = Note[bool]("first prompt")
 
 
@@ -152,6 +155,9 @@ def unchanged(log: RunLog, agents: Mapping[str, Agent]) -> Iterator[None]:
             doubt = f"{log.folder} is too old to have a record of the objects that {name} carries"
             warnings.warn(f"{doubt}. If they have changed since it played there, use a new folder.", stacklevel=4)
     _record(log, before)
+    named = [agent for agent in agents.values() if agent.spec and prefix_of(expand(agent.spec)[0]) == "py"]
+    if stateless := {agent.identity()["policy"]: agent.stateless for agent in named}:
+        log.put_note(STATELESS, (log.note(STATELESS) or {}) | stateless)
     try:
         yield
     finally:

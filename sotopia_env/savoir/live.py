@@ -1,11 +1,11 @@
 """Credit for episodes in memory, outside any run, and the dense rewards that follow from it."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, TypeGuard, Unpack
 
-from sotopia_env.agents.catalog import Seating, seat_agents
+from sotopia_env.agents.catalog import AgentLike, Seating, seat_agents
 from sotopia_env.core.config import Option, configured
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, ModelError, PolicyError, unknown
@@ -74,10 +74,22 @@ def credit_episodes(
         return [replace(each, credit=None) for each in listed]
     seats, only = max((each.agents for each in scenarios), key=len), as_names(config["only"])
     crediting = live_crediting(method, policies, seats, only, all_games, judge, config["value"])
+    mixed = next((each for each in listed if len(set(each.agents.values())) > 1), None)
+    if mixed and is_lone(policies) and method.replay == IN_PLACE and method.name != VALUE:
+        warnings.warn(
+            f"episode {mixed.id} had different players, {dict(mixed.agents)}, and one policy takes all their seats in "
+            "the rollouts. Early turns then earn the difference between the partners. Give a policy for each seat.",
+            stacklevel=3,
+        )
     anew = replace(crediting, same_judge=False)
     return LiveCredit(
         listed, [crediting if _scored_by(each, crediting.rollouts.judge) else anew for each in listed], only
     ).run()
+
+
+def is_lone(policies: Seating | None) -> TypeGuard[AgentLike]:
+    """Whether it is one policy, as against a list or a mapping of them."""
+    return isinstance(policies, str) or not (policies is None or isinstance(policies, (Sequence, Mapping)))
 
 
 def _scored_by(episode: Episode, judge: Judge | None) -> bool:
@@ -115,7 +127,7 @@ def live_crediting(
 
 
 class LiveCredit:
-    """Credits episodes side by side. If a batch policy fails, `run` can be called again, and goes on."""
+    """Credits episodes side by side. If `run` raises, it can be called again, and goes on."""
 
     def __init__(
         self,
@@ -130,24 +142,24 @@ class LiveCredit:
         """By index, why each complete episode that has no credit has none."""
         self._creditings = [crediting] * len(episodes) if isinstance(crediting, Crediting) else crediting
         self._session, self._failed = session, list[str]()
-        chosen = {
+        self._waiting = {
             index: agents
             for index, episode in enumerate(episodes)
             if episode.status == COMPLETE
             and (agents := [agent for agent in episode.scenario.agents if not only or agent in only])
         }
-        for index, agents in chosen.items():
+        for index, agents in self._waiting.items():
             check_budget(episodes[index], agents, self._creditings[index].method)
-        routine = gathered(map(self._credit, chosen, chosen.values()), WAITING_CALLS)
-        self._lockstep, self._done = Lockstep(routine, CONCURRENCY, lenient=True), False
+        self._lockstep: Lockstep[list[None]] | None = None
 
     def run(self, *, raises: bool = True) -> list[Episode]:
         """Failed rollouts are left out with a warning. With `raises`, it is an error if they leave no credit at all."""
+        if not (self._lockstep and self._lockstep.can_go_on):
+            routine = gathered(map(self._credit, list(self._waiting)), WAITING_CALLS)
+            self._lockstep = Lockstep(routine, CONCURRENCY, lenient=True)
         try:
-            if not self._done:
-                with fewer_collections(200_000):
-                    self._lockstep.run()
-            self._done = True
+            with fewer_collections(200_000):
+                self._lockstep.run()
         except PolicyError as error:
             raise CreditInterrupted(str(error), self) from error.__cause__
         cause = next(iter(self.refusals.values()), None)
@@ -159,9 +171,9 @@ class LiveCredit:
             warnings.warn(f"{len(self._failed)} rollouts are left out of the credit; {self._failed[0]}", stacklevel=2)
         return self.episodes
 
-    def _credit(self, index: int, agents: Sequence[str]) -> Routine[None]:
+    def _credit(self, index: int) -> Routine[None]:
         attribution = Attribution(self.episodes[index], self._creditings[index], session=self._session)
-        found = yield from attribution.credit(agents)
+        found = yield from attribution.credit(self._waiting[index])
         errors, rollouts = attribution.errors, attribution.rollouts
         cause = next(iter(errors), "the episode has no score")
         if None in found.values():
@@ -171,6 +183,7 @@ class LiveCredit:
         else:
             self._failed += errors
             self.episodes[index] = replace(self.episodes[index], credit=found)
+        del self._waiting[index]
 
 
 def dense_rewards(episode: Episode) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from sotopia_env.agents.types import Policy
 from sotopia_env.core import rules
 from sotopia_env.core.action import INVALID, Action
 from sotopia_env.core.episode import Episode
+from sotopia_env.core.errors import InputError
 from sotopia_env.core.observation import Observation, observe
 from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import digest
@@ -91,11 +92,11 @@ class Tree:
                 return ends
             results = yield [each[2] for each in calls.values()]
             for (ask, (index, seat, _)), result in zip(calls.items(), results, strict=True):
-                if isinstance(result, Exception):
-                    self._failures.setdefault(ask, []).append(error := f"{AGENTS[seat]}: {result}")
+                if isinstance(answer := _answer(result), Exception):
+                    self._failures.setdefault(ask, []).append(error := f"{AGENTS[seat]}: {answer}")
                     ends[index] = End(self.root, (), error)
                 else:
-                    self._answers[ask] = action_of(result)
+                    self._answers[ask] = answer
             walking = waiting
 
     def play_alone(self, choose: Choose, policies: Mapping[int, Policy], stateful: Collection[int]) -> Routine[End]:
@@ -116,9 +117,9 @@ class Tree:
                 missed.get(seat, []).clear()
                 for seen in (*earlier, observe(node.state, seat) | {"seed": lacking[seat][1]}):
                     (result,) = yield [(policies[seat], seen)]
-                    if isinstance(result, Exception):
-                        return End(node, invalid, f"{AGENTS[seat]}: {result}")
-                self._answers[lacking[seat]] = action_of(result)
+                    if isinstance(answer := _answer(result), Exception):
+                        return End(node, invalid, f"{AGENTS[seat]}: {answer}")
+                self._answers[lacking[seat]] = answer
             node, more = self._grow(node, choices)
             invalid += more
         return End(node, invalid)
@@ -165,6 +166,14 @@ class Tree:
         state = self.replay.going_on(state)
         seats = self.replay.to_act(state)
         return Node(state, seats, [self.replay.slot(state, seat) for seat in seats])
+
+
+def _answer(result: object) -> Action | Exception:
+    """A malformed action fails its rollout, as an error does."""
+    try:
+        return result if isinstance(result, Exception) else action_of(result)
+    except InputError as error:
+        return error
 
 
 def _delivered(turn: Turn) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, Self, Unpack
 import gymnasium
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from sotopia_env.agents.catalog import Seating
+from sotopia_env.agents.catalog import Seating, load_agent
 from sotopia_env.core.config import configured
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError
@@ -21,7 +21,7 @@ from sotopia_env.envs.parallel import ParallelSocialEnv
 from sotopia_env.envs.single import SingleAgentEnv
 from sotopia_env.runs.turns import as_names
 from sotopia_env.savoir.coalitions import IN_PLACE
-from sotopia_env.savoir.live import LiveCredit, live_crediting, live_method
+from sotopia_env.savoir.live import LiveCredit, is_lone, live_crediting, live_method
 from sotopia_env.savoir.methods import VALUE, MethodConfig
 
 TOGETHER = 64
@@ -61,8 +61,9 @@ class SavoirWrapper:
 
         Args:
             env: An AEC, Parallel, Gymnasium or batched environment of sotopia-env.
-            policies: Who plays the rollouts: one for all, a list that fills the seats, or a mapping by agent.
-                A mapping may leave out the env's partners. One with `.batch` is called through that.
+            policies: Who plays the rollouts: one policy, a list that fills the seats, or a mapping by agent.
+                The env's partners keep the seats that a mapping leaves out. In place, they keep them beside one
+                policy too. One with `.batch` is called through that.
             budget: Rollouts for each agent. The default is 24 a turn, up to 400.
             replay: `in_place`, `keep_replies` or `regenerate`, as for `credit_episodes`.
         """
@@ -78,7 +79,12 @@ class SavoirWrapper:
         elif isinstance(inner, BatchedEnv):
             only = only or tuple(agent for agent in inner.scenarios.agents if agent not in inner.partners)
         if isinstance(inner, (SingleAgentEnv, BatchedEnv)):
-            policies = {**inner.partners, **policies} if isinstance(policies, Mapping) else policies
+            if is_lone(policies) and chosen.replay == IN_PLACE:
+                # A stand-in would take over wherever a turn is redrawn, and that turn would earn the difference.
+                kept = {seat: each for seat, each in inner.partners.items() if each.identity().get("policy") != "human"}
+                policies = dict.fromkeys(inner.scenarios.agents, load_agent(policies)) | kept
+            elif isinstance(policies, Mapping):
+                policies = {**inner.partners, **policies}
         self._crediting = live_crediting(
             chosen, policies, inner.scenarios.agents, only, all_games, inner.judge, config["value"]
         )

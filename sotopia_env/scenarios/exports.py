@@ -69,6 +69,12 @@ def _find(exported: Mapping[str, Any], scenarios: Scenarios | None) -> Scenario:
 
 def _check(episode: Episode) -> None:
     replayed = record(episode.state())
+    if not all(isinstance(turn["text"], str) for turn in episode.turns):
+        raise ValueError("a turn has no text")
+    for agent, credit in (episode.credit or {}).items():
+        for position, value in zip(credit["turns"], credit["values"], strict=True) if credit else ():
+            if episode.turns[position]["agent"] != agent or not math.isfinite(value):
+                raise ValueError(f"the credit of {agent} does not fit its turns")
     if not all(
         reward is None or math.isfinite(reward) for reward in map(episode.rewards.__getitem__, replayed.rewards)
     ):

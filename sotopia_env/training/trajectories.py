@@ -104,7 +104,7 @@ class _Encoder:
 
     def reply(self, episode: Episode, position: int, observation: Observation, advantage: float) -> _Reply:
         turn = episode.turns[position]
-        info = turn.get("info", {})
+        info = {key: _plain(note) for key, note in turn.get("info", {}).items()}
         if observation["images"]:
             raise InputError(f"episode {episode.id} has images, and trajectories hold text. Use `train grpo` for it.")
         if sampled := bool(info.get("token_ids")):
@@ -178,6 +178,11 @@ class _Encoder:
     def _end(self) -> list[int]:
         """The end-of-turn token, if the template has one."""
         return [token for token in self._separator[:1] if token in self._tokenizer.added_tokens_decoder]
+
+
+def _plain(note: Any) -> Any:
+    """A policy may have kept its tokens as a tensor or an array."""
+    return note.tolist() if hasattr(note, "tolist") else note
 
 
 def _written(turn: Mapping[str, Any], observation: Observation) -> str:

@@ -1,11 +1,14 @@
+import io
+import itertools
 import threading
 from dataclasses import replace
+from unittest.mock import Mock
 
+import gymnasium
 import pytest
 
 from benchmarks.batches import Counting, measure, play
-from sotopia_env import BatchedEnv, InputError, Judge, export, read_episodes, run
-from sotopia_env.core.errors import PolicyError
+from sotopia_env import BatchedEnv, InputError, Judge, PolicyError, export, policy, read_episodes, run
 from sotopia_env.savoir import SavoirWrapper, credit, credit_episodes, live
 from tests.chat_server import judging
 from tests.samples import party
@@ -63,6 +66,46 @@ def test_a_wrapped_batch_gives_each_episode_once_with_credit_for_the_seats_playe
     assert found == credit_episodes(plain, [RANDOM, "scripted:hardliner"], budget=8, only="agent_0")
 
 
+def test_one_policy_does_not_take_the_seat_of_a_partner():
+    partners, both = {"agent_1": "scripted:hardliner"}, [RANDOM, "scripted:hardliner"]
+    plain = play(envs(partners=partners), 10)
+    expected = credit_episodes(plain, both, budget=8, only="agent_0")
+    assert play(SavoirWrapper(envs(partners=partners), RANDOM, budget=8), 10) == expected
+    assert play(SavoirWrapper(envs(partners=partners), [RANDOM], budget=8), 10) != expected
+    with pytest.warns(UserWarning, match="a policy for each seat"):
+        credit_episodes(plain, RANDOM, budget=8)
+    single = SavoirWrapper(gymnasium.make("sotopia_env/Social-v0", partner=both[1], max_turns=6), RANDOM, budget=8)
+    single.reset(seed=0)
+    while not single.step("Hello.")[2]:
+        pass
+    assert [single.episode()] == credit_episodes([single.episode()], both, budget=8, only="agent_0")
+
+
+def test_a_person_is_not_asked_to_play_rollouts(monkeypatch):
+    monkeypatch.setattr("sys.stdin", typed := io.StringIO("Hello.\nUnread."))
+    single = SavoirWrapper(gymnasium.make("sotopia_env/Social-v0", partner="human", max_turns=2), RANDOM)
+    single.reset(seed=0)
+    assert single.step("Hello.")[4]["credit"] and typed.read() == "Unread."
+
+
+def test_one_malformed_action_costs_one_rollout():
+    calls, sound = itertools.count(), policy(RANDOM)
+    with pytest.warns(UserWarning, match="1 rollouts are left out.*an action is a str or a dict"):
+        found = credit_episodes(play(envs(), 3), lambda seen: None if next(calls) == 5 else sound(seen))
+    assert all(each.credit for each in found)
+
+
+def test_held_episodes_outlast_an_interruption(monkeypatch):
+    wrapped, leave = SavoirWrapper(envs(2), RANDOM, budget=8), [{"type": "leave"}] * 2
+    wrapped.reset(seed=0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(live, "biased_agents", Mock(side_effect=[[], KeyboardInterrupt]))
+        wrapped.step(leave)
+    resumed = wrapped.step(leave)
+    wrapped.reset(seed=0)
+    assert resumed == wrapped.step(leave) and [bool(each.credit) for each in resumed[1]] == [True, True]
+
+
 def test_held_episodes_can_be_taken_early_and_are_not_dropped_in_silence():
     wrapped = SavoirWrapper(envs(2), RANDOM, budget=8)
     for take in (True, False):
@@ -88,8 +131,8 @@ def test_a_batch_policy_that_fails_loses_no_credit_and_repeats_no_other_batch(mo
 
 @pytest.mark.parametrize("role", ["partner", "rollouts"])
 def test_a_step_whose_batch_failed_can_be_repeated(role):
-    def make(policy):
-        return envs(partners={"agent_1": policy}) if role == "partner" else SavoirWrapper(envs(), policy, budget=8)
+    def make(player):
+        return envs(partners={"agent_1": player}) if role == "partner" else SavoirWrapper(envs(), player, budget=8)
 
     sound, faulty = Faulty(None, 0), Faulty(lambda _: [], 2)
     expected, batched, failures = play(make(sound), 6), make(faulty), 0

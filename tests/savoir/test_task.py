@@ -178,6 +178,17 @@ def test_credit_resumes_call_by_call_and_its_forecast_holds(serve, cli, tmp_path
     assert credit(tmp_path / "whole", budget=24, dry_run=True)["calls"] == 0
 
 
+@pytest.mark.parametrize("name", ["act", "Player"])
+def test_the_forecast_knows_whether_a_policy_lets_rollouts_share_calls(serve, tmp_path, name):
+    source = "def act(seen):\n    return str(seen['seed'])\nclass Player:\n    __call__ = staticmethod(act)\n"
+    (tmp_path / "mine.py").write_text(source)
+    server, folder = serve(by_seed), tmp_path / "run"
+    run("bargain", [f"py:{tmp_path}/mine.py:{name}", server.model], folder, episodes=1, max_turns=6)
+    forecast, calls = credit(folder, budget=18, dry_run=True), credit(folder, budget=18)["usage"]["calls"]
+    assert calls == forecast["calls"] if name == "act" else 0 < calls <= forecast["most_calls"]
+    assert credit(folder, budget=18, dry_run=True)["calls"] == 0
+
+
 def test_the_command_draws_a_bar_and_an_interval_beside_each_utterance(cli, tmp_path):
     run("bargain?no_deal=0", "scripted:random", tmp_path, episodes=2)
     output = cli("credit", tmp_path).stdout

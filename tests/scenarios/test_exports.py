@@ -53,6 +53,8 @@ def test_a_record_without_its_scenario_needs_the_source_that_was_played(exported
         list(read_episodes(records))
     with pytest.raises(InputError, match="with its settings"):
         list(read_episodes(records, scenario="bargain"))
+    with pytest.raises(InputError, match="read_episodes"):
+        sotopia_env.Episode.from_json(records[0])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

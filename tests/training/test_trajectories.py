@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -115,6 +116,15 @@ def test_replies_that_the_chat_respells_stay_as_sampled_under_any_template(token
         text = tokenizer.decode(row["input_ids"])
         assert spans(row) == [sampled] * 3 and text.count("Good day") == 3
         assert all(turn["text"] in text for turn in episode.turns[:5])
+
+
+def test_tokens_may_be_kept_as_tensors(tokenizer):
+    import torch
+
+    said = tokenizer.encode("Good day")
+    info = {"prompt_ids": torch.tensor([1, 2]), "token_ids": torch.tensor(said), "logprobs": -torch.ones(len(said))}
+    row = trajectories(play(lambda _: {"text": "Good day", "info": info}), tokenizer, "outcome", per_turn=True)[0]
+    assert json.dumps([row["input_ids"], row["logprobs"]]) == json.dumps([[1, 2, *said], [0.0, 0.0, -1.0, -1.0]])
 
 
 def test_a_void_move_is_trained_as_it_was_attempted(tokenizer):
