@@ -119,7 +119,7 @@ class Tree:
                     (result,) = yield [(policies[seat], seen)]
                     if isinstance(answer := _answer(result), Exception):
                         return End(node, invalid, f"{AGENTS[seat]}: {answer}")
-                self._answers[lacking[seat]] = answer
+                    self._answers[lacking[seat]] = answer  # the last one stands
             node, more = self._grow(node, choices)
             invalid += more
         return End(node, invalid)

@@ -189,10 +189,12 @@ def test_credit_refuses_payoffs_that_changed_outside_the_code(command, monkeypat
 
 def test_a_run_without_recorded_rules_opens_and_trains_once_its_game_is_named(command, as_another_user):
     command(PLAY)
-    exported = command("export run").stdout
+    exported = [json.loads(line) for line in command("export run").stdout.splitlines()]
     as_first_released("run")
     as_another_user()
-    assert command("export run").stdout == exported
+    for episode in exported:
+        del episode["definition"]["game"]["rules"]
+    assert [json.loads(line) for line in command("export run").stdout.splitlines()] == exported
     assert not any(command(line).ran for line in ("report run", "card run", "credit run --dry-run"))
     assert "--game py:FILE:Auction" in command("train data run --kind sft --out set", exits=2).stderr
     command(f"train data run --kind sft --out set --game {GAME}")

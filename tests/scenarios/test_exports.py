@@ -71,6 +71,8 @@ def test_an_export_that_a_windows_shell_saved_reads_alike(exported, encoding):
         ({"rewards": {"agent_0": "high", "agent_1": 0}}, "not as it was exported"),
         ({"turns": [{"agent": "nobody"}]}, "not as it was exported"),
         ({"definition": {"id": "x"}}, "not as it was exported"),
+        ({"turns": [{"turn": 0, "agent": "agent_0", "type": "speak", "text": None}]}, "no text"),
+        ({"credit": {"agent_0": {"turns": [1], "values": [0.5]}}}, "does not fit its turns"),
         ({"format": 99}, "format"),
     ],
 )
