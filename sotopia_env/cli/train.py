@@ -102,7 +102,7 @@ def tiny(call: Call, scenario: str, out: str, as_json: bool) -> None:
 @click.option("--out", metavar="DIR", help="The folder for all stages. The default is runs/ and the recipe's name.")
 @options.as_json
 def savoir(call: Call, recipe: str, out: str | None, as_json: bool) -> None:
-    """Play, credit, SFT, reward model, GRPO and evaluation. The same command resumes."""
+    """Play, SFT, GRPO on credit, and evaluation. The same command resumes."""
     from sotopia_env.training.tables import savoir_blocks
 
     print_summary(call(recipe, out or Path("runs", Path(recipe).stem)), as_json, savoir_blocks)

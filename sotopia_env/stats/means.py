@@ -122,7 +122,9 @@ def bounded_mean(values: Iterable[tuple[str, float]], least: float = 0.0) -> Est
     return found
 
 
-def clustered_statistic(rows: Iterable[tuple[str, Sequence[float]]], statistic: Callable[..., float]) -> Estimate:
+def clustered_statistic(
+    rows: Iterable[tuple[str, Sequence[float]]], statistic: Callable[..., float | None]
+) -> Estimate:
     """A function of the columns' means, such as a ratio, with a percentile interval from resampling whole clusters."""
     import numpy as np
 
@@ -133,7 +135,7 @@ def clustered_statistic(rows: Iterable[tuple[str, Sequence[float]]], statistic: 
         return Estimate(mean=None, low=None, high=None, n=0)
     table = np.array(list(totals.values()))
 
-    def of(chosen: Any) -> float:
+    def of(chosen: Any) -> float | None:
         size, *sums = table[chosen].sum(axis=0).tolist()
         return statistic(*(each / size for each in sums))
 

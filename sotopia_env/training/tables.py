@@ -11,6 +11,7 @@ _SAVOIR_COLUMNS = {
     "score": ("score", SCORE),
     "over_base": ("over base", DIFFERENCE | {"digits": 2}),
     "over_sft": ("over SFT", DIFFERENCE | {"digits": 2}),
+    "share": ("floor to expert", _SHARE),
     "deal_rate": ("deals", _SHARE),
     "legal_rate": ("legal moves", _SHARE),
 }
@@ -37,9 +38,9 @@ def savoir_blocks(results: Mapping[str, Any]) -> list[Block]:
     for each in results["exams"]:
         means = {f"{method}, mean of seeds": row for method, row in each["methods"].items()}
         shown = each["policies"] | (means if len(each["policies"]) > len(means) + 2 else {})
-        rows = {
-            name: {heading: row[key] for key, (heading, _) in _SAVOIR_COLUMNS.items()} for name, row in shown.items()
-        }
+        keys = [key for key in _SAVOIR_COLUMNS if key != "share" or each["baselines"]]
+        shown |= each["baselines"]
+        rows = {name: {_SAVOIR_COLUMNS[key][0]: row[key] for key in keys} for name, row in shown.items()}
         title = "{exam}, {scenarios} scenarios, against {partner}".format(**each)
         gaps = (f"{pair}: {cell_text(gap, SCORE)}" for pair, gap in each["between_methods"].items())
         blocks.append(
@@ -47,6 +48,9 @@ def savoir_blocks(results: Mapping[str, Any]) -> list[Block]:
                 title=title, note="\n".join(gaps), rows=rows, columns=dict(_SAVOIR_COLUMNS.values()), heading="policy"
             )
         )
+        if roles := {name: row["roles"] for name, row in shown.items() if row["roles"]}:
+            columns = {role: SCORE for row in roles.values() for role in row}
+            blocks.append(Table(title="Score by role", note="", rows=roles, columns=columns, heading="policy"))
     return [*blocks, Line("Means with 95% intervals. Differences are paired by scenario and seed.", "quiet")]
 
 

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -85,6 +86,39 @@ def test_the_cpu_recipe_runs_shrunk_with_both_kinds_of_credit(tiny, cli, tmp_pat
 
 
 @pytest.mark.slow
+def test_the_self_play_recipe_runs_shrunk_in_both_roles_and_resumes(tiny, cli, tmp_path):
+    recipe = yaml.safe_load((RECIPES / "persuade-cpu.yaml").read_text())
+    recipe |= {"model": str(tiny), "max_turns": 4, "max_tokens": 12}
+    for stage in ("sft", "grpo"):
+        recipe[stage] |= {"max_steps": 1, "batch_size": 2, "accumulation": 1, "layers": 0}
+    recipe["grpo"] |= {"group": 2, "eval_episodes": 2}
+    recipe["play"]["episodes"] = recipe["evaluate"]["exams"][0]["episodes"] = 3
+    del recipe["evaluate"]["dtype"]
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    out = tmp_path / "out"
+    command = ("train", "savoir", tmp_path / "recipe.yaml", "--out", out)
+    assert {"floor", "expert", "speaker", "listener"} <= set(cli(*command).stdout.split())
+    assert sorted(each.name for each in out.iterdir()) == ["exams", "grpo-value-0", "play", "results.json", "sft"]
+    samples = map(json.loads, (out / "grpo-value-0/samples.jsonl").read_text().splitlines())
+    assert {(each["role"], each["partner"], "credit" in each) for each in samples} == {
+        ("speaker", "self", True),
+        ("listener", "self", True),
+    }
+    listened = export(out / "exams/test/scripted-expert/grpo-value-0-agent_1")
+    assert [each["agents"] for each in listened] == [{"agent_0": "scripted:expert", "agent_1": "grpo-value-0"}] * 3
+
+    (exam,) = json.loads((out / "results.json").read_text())["exams"]
+    assert {role: each["mean"] for role, each in exam["baselines"]["floor"]["roles"].items()} == {
+        "speaker": 1,
+        "listener": 5,
+    }
+    assert exam["scenarios"] == 3 and exam["policies"]["grpo-value-0"]["over_sft"]["n"] == 6
+    trained = (out / "grpo-value-0/history.json").stat().st_mtime_ns
+    assert json.loads(cli(*command, "--json").stdout)["exams"] == [exam]
+    assert (out / "grpo-value-0/history.json").stat().st_mtime_ns == trained
+
+
+@pytest.mark.slow
 def test_a_reward_model_no_better_than_a_constant_stops_the_recipe(tiny, cli, tmp_path):
     recipe = shrunk("bargain-cpu.yaml", tiny, model=f"hf:{tiny}?temperature=0.8", credit={"methods": ["uniform"]})
     recipe["play"]["agents"] = ["scripted:conceder"]
@@ -122,14 +156,32 @@ def test_differences_are_paired_and_a_method_is_the_mean_of_its_seeds(tmp_path):
     for name, style in players.items():
         summary = run("bargain", [f"scripted:{style}", "scripted:reciprocator"], tmp_path / name, episodes=30)
         means[name] = summary["agents"]["agent_0"]["reward"]["mean"]
-    found = compare({name: tmp_path / name for name in players}, {"m": ["a", "b"]}, {"reward": 1}, self_play=False)
+    found = compare({name: {"agent_0": tmp_path / name} for name in players}, {"m": ["a", "b"]}, {"reward": 1})
     assert found["policies"]["a"]["over_sft"] == {"mean": 0, "low": 0, "high": 0, "n": 30}
     assert found["methods"]["m"]["over_base"]["mean"] == pytest.approx((means["a"] + means["b"]) / 2 - means["base"])
+
+
+def test_a_policy_in_two_seats_has_a_score_for_each_role_and_a_share_of_the_way_to_the_expert(tmp_path):
+    players = {"base": "silent", "sft": "mediocre", "floor": "silent", "expert": "expert"}
+    runs, means = {name: {} for name in players}, {name: [] for name in players}
+    for (name, style), seat in product(players.items(), ("agent_0", "agent_1")):
+        agents = dict.fromkeys(("agent_0", "agent_1"), "scripted:expert") | {seat: f"scripted:{style}"}
+        runs[name][seat] = tmp_path / name / seat
+        means[name].append(run("persuade", agents, runs[name][seat], episodes=8)["agents"][seat]["reward"]["mean"])
+    found = compare(runs, {}, {"reward": 1})
+    sft, floor, expert = (sum(means[name]) / 2 for name in ("sft", "floor", "expert"))
+    row = found["policies"]["sft"]
+    assert [row["roles"][role]["mean"] for role in ("speaker", "listener")] == pytest.approx(means["sft"])
+    assert floor < sft < expert and row["share"]["mean"] == pytest.approx((sft - floor) / (expert - floor))
+    assert compare(runs | {"expert": runs["floor"]}, {}, {"reward": 1})["policies"]["sft"]["share"]["mean"] is None
 
 
 @pytest.mark.parametrize(
     ("more", "message"),
     [
+        ("grpo: {advantage: value}", r"recipe.yaml:3: with an `advantage`, GRPO trains online and reads no `reward`"),
+        ("grpo: {advantage: shapely}", "Did you mean 'shapley'"),
+        ("grpo: {league: 5}", "recipe.yaml:5: league is for online training"),
         ("sft: {learning_rte: 1}", r"recipe.yaml:5: .*Did you mean 'learning_rate'"),
         ("grpo: {max_steps: many}", r"recipe.yaml:5: max_steps is 'many'. Give a whole number"),
         ("sft: {batch_size: 0}", r"recipe.yaml:5: batch_size is 0"),
@@ -153,6 +205,16 @@ def test_a_wrong_recipe_is_refused_before_any_stage(tmp_path, more, message):
     (tmp_path / "recipe.yaml").write_text(SMALLEST + more)
     with pytest.raises(InputError, match=message):
         read_recipe(tmp_path / "recipe.yaml")
+
+
+def test_a_recipe_needs_a_reward_model_or_an_advantage(tmp_path):
+    bare = SMALLEST.replace("reward: {model: some/encoder}\n", "")
+    (tmp_path / "recipe.yaml").write_text(bare)
+    with pytest.raises(InputError, match="Give `grpo` an `advantage`, or add a `reward` section"):
+        read_recipe(tmp_path / "recipe.yaml")
+    (tmp_path / "recipe.yaml").write_text(bare + "grpo: {advantage: [value, outcome]}\nonly: agent_1")
+    plan = read_recipe(tmp_path / "recipe.yaml")
+    assert (plan.methods, plan.seats(plan.exams[0])) == (["value", "outcome"], ["agent_1"])
 
 
 def test_an_evaluation_on_the_scenarios_of_training_is_refused(tmp_path):

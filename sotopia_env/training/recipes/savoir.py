@@ -1,4 +1,4 @@
-"""SAVOIR's whole recipe: play, credit, SFT, reward model, GRPO and evaluation."""
+"""SAVOIR's whole recipe: play, SFT, GRPO and evaluation. GRPO trains online, or on a reward model of stored credit."""
 
 import copy
 import json
@@ -9,11 +9,14 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
-from sotopia_env.core.config import Option, configured, resolve
+from sotopia_env.core.config import Option, configured, options_of, resolve
+from sotopia_env.core.scenario import AGENTS
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.inputs.spec import with_settings
+from sotopia_env.runs.baselines import has_expert
 from sotopia_env.runs.episodes import run
+from sotopia_env.runs.options import CallOptions
 from sotopia_env.runs.resuming import has_first_defaults, pass_on_prompt
 from sotopia_env.savoir.methods import BY_RULE, NEED_RATINGS, VALUE, WITH_ROLLOUTS
 from sotopia_env.savoir.task import credit
@@ -25,7 +28,7 @@ from sotopia_env.training.offline import train_sft
 from sotopia_env.training.output import HISTORY
 from sotopia_env.training.pretrained import Pretrained
 from sotopia_env.training.recipes.savoir_file import Keywords, Recipe, read_recipe
-from sotopia_env.training.recipes.savoir_results import PolicyComparison, compare
+from sotopia_env.training.recipes.savoir_results import BASELINES, PolicyComparison, Seated, compare
 from sotopia_env.training.recipes.savoir_setup import check_setup
 from sotopia_env.training.recipes.stages import RESULTS, Stages, Summary
 from sotopia_env.training.reward import require_better_than_constant, train_reward_model
@@ -79,30 +82,41 @@ def train_savoir(recipe: Folder, out: Folder, **config: Unpack[SavoirConfig]) ->
     played = play("play", {**plan.play, "agents": _seated(plan, plan.play["agents"])})
     # Version 0.1 accepted any reward model. Where it has begun GRPO, all its methods and seeds are finished.
     checks_rewards = not (has_first_defaults(played) and any(folder.glob("grpo-*")))
-    for method in plan.methods:
+    sft = partial(train_sft, played, with_settings(plan.model, **plan.preset))
+    if plan.is_online:
+        train("sft", sft, plan.sft)
+    for method in () if plan.is_online else plan.methods:
         add_credit(method)
         if "sft" not in training:  # after the first method's credit, so that a resumed call finds the same rows
-            train("sft", partial(train_sft, played, with_settings(plan.model, **plan.preset)), plan.sft)
+            train("sft", sft, plan.sft)
         train(f"reward-{method}", partial(train_reward_model, played), plan.reward)
         if checks_rewards:  # before more credit is paid for
             require_better_than_constant(folder / f"reward-{method}", training[f"reward-{method}"])
     for seed, method in product(plan.seeds, plan.methods):
-        stage, settings = f"grpo-{method}-{seed}", plan.grpo | {"max_tokens": plan.max_tokens, "seed": seed}
-        train(stage, partial(_grpo, folder / "sft", runs=played, reward=folder / f"reward-{method}"), settings)
+        source = _online(plan, method) if plan.is_online else {"runs": played, "reward": folder / f"reward-{method}"}
+        settings = plan.grpo | source | {"max_tokens": plan.max_tokens, "seed": seed}
+        train(f"grpo-{method}-{seed}", partial(_grpo, folder / "sft"), settings)
 
     groups = {method: [f"grpo-{method}-{seed}" for seed in plan.seeds] for method in plan.methods}
-    policies = {"base": Pretrained.of(plan.model).agent(folder / "sft")}
-    policies |= {name: f"hf:{folder / name}" for name in chain(["sft"], *groups.values())}
+    models = {"base": Pretrained.of(plan.model).agent(folder / "sft")}
+    models |= {name: f"hf:{folder / name}" for name in chain(["sft"], *groups.values())}
+    policies = {name: _agent(plan, model, label=name, **plan.sampling) for name, model in models.items()}
     seed = plan.play.get("seed", 0) + 1  # The training run's seed would draw the same numbers again.
     exams = {f"exams/{_slug(each.name)}/{_slug(who)}": (each, who) for each, who in product(plan.exams, plan.partners)}
-    # Every policy plays the same scenarios and seeds in the first seat, or in self-play in all seats.
-    for (name, model), (stage, (each, partner)) in product(policies.items(), exams.items()):
-        agent = _agent(plan, model, label=name, **plan.sampling)
-        agents = [agent, agent if partner == SELF else partner]
-        play(f"{stage}/{name}", {"scenario": each.scenarios, "agents": agents, "episodes": each.episodes, "seed": seed})
+    if plan.is_online and all(has_expert(one) for each in plan.exams for one in each.scenarios.representatives):
+        policies |= BASELINES
+    runs: dict[str, dict[str, Seated]] = {stage: {} for stage in exams}
+    # Every policy plays the same scenarios and seeds.
+    for (name, agent), (stage, (each, partner)) in product(policies.items(), exams.items()):
+        settings, seated = {"scenario": each.scenarios, "episodes": each.episodes, "seed": seed}, Seated()
+        for seat in [None] if partner == SELF else plan.seats(each):
+            agents = {one: agent if seat in (one, None) else partner for one in each.scenarios.agents}
+            suffix = "" if seat in (AGENTS[0], None) else f"-{seat}"
+            seated[seat] = play(f"{stage}/{name}{suffix}", settings | {"agents": agents})
+        runs[stage][name] = seated
     evaluations: list[SavoirEvaluation] = []
     for stage, (each, partner) in exams.items():
-        compared = compare({name: folder / stage / name for name in policies}, groups, plan.weights, partner == SELF)
+        compared = compare(runs[stage], groups, plan.weights)
         evaluations.append(SavoirEvaluation(exam=each.name, partner=partner, **compared))
     summary = SavoirSummary(exams=evaluations, training=training, seconds=stages.seconds)
     stages.save(RESULTS, summary)
@@ -114,6 +128,13 @@ def _grpo(model: Path, out: Path, **config: Unpack[GrpoConfig]) -> Summary:
     summary = run_grpo(model, out, resolve(GrpoConfig, config), checks_reward=False)
     history = json.loads((out / HISTORY).read_bytes())
     return {**summary, "curve": [step["reward"] for step in history if "reward" in step]}
+
+
+def _online(plan: Recipe, advantage: str) -> Keywords:
+    """GRPO's settings for self-play on the scenarios of `play`."""
+    scoring = {"judge": copy.deepcopy(plan.judge), "weights": plan.weights, "max_turns": plan.max_turns}
+    calling = {name: value for name, value in plan.running.items() if name in options_of(CallOptions)}
+    return {"scenario": plan.play["scenario"], "advantage": advantage, **scoring, **calling}
 
 
 def _credit_settings(plan: Recipe, method: str) -> Keywords:

@@ -49,6 +49,8 @@ _CREDIT = _pick(CreditConfig, "rater", "replay", "budget", "target_error", "seed
 _SFT = _pick(SftConfig, "top", "min_reward", *_TRAINING)
 _REWARD = _pick(RewardConfig, "weighted", *_TRAINING)
 _GRPO = _pick(GrpoConfig, "group", "beta", "temperature", *(name for name in _TRAINING if name != "seed"))
+_ONLINE = _pick(GrpoConfig, "league", "eval_episodes", "eval_steps")
+_ADVANTAGE = options_of(GrpoConfig)["advantage"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class EvaluationScenarios:
     name: str
     scenarios: Scenarios
     episodes: int
+    """In each seat."""
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,26 @@ class Recipe:
     play: Keywords
     credit: Keywords
     methods: list[str]
+    """Of credit, or else the kinds of advantage. Each has its own GRPO."""
     sft: Keywords
     reward: Keywords
+    """Empty if GRPO trains online."""
     grpo: Keywords
     seeds: list[int]
     exams: list[EvaluationScenarios]
     partners: list[str]
     sampling: Keywords
     """How the policies are sampled in evaluation."""
+
+    @property
+    def is_online(self) -> bool:
+        """Whether GRPO plays whole episodes against itself, and so needs no stored credit and no reward model."""
+        return not self.reward
+
+    def seats(self, exam: EvaluationScenarios) -> list[str]:
+        """Where a policy is evaluated: in the first seat, or if it trains online, in each seat that it trains in."""
+        shared = min((each.agents for each in exam.scenarios.representatives), key=len)
+        return [seat for seat in shared if seat in (self.only or shared)] if self.is_online else [shared[0]]
 
 
 def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Recipe:
@@ -91,7 +106,7 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
     folder, root = Path(path).parent, read_document(path)
     if isinstance(root.value, dict) and (version := root.fields().get("format")):
         check_format(version.place, f"{version.number():g}", FORMAT)
-    top = root.fields((*_TOP, *_COMMON, *_STAGES), required=("model", "play", "reward", "evaluate"))
+    top = root.fields((*_TOP, *_COMMON, *_STAGES), required=("model", "play", "evaluate"))
 
     def section(name: str, *known: str, required: tuple[str, ...] = ()) -> dict[str, Node]:
         return top[name].fields(known, required=required) if name in top else {}
@@ -99,7 +114,7 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
     play = section("play", "scenario", "split", "agents", *_PLAY, required=("scenario", "agents"))
     credit = section("credit", "methods", "agents", *_CREDIT)
     reward = section("reward", "model", *_REWARD, required=("model",))
-    grpo = section("grpo", "seeds", *_GRPO)
+    grpo = section("grpo", "seeds", "advantage", *_GRPO, *_ONLINE)
     evaluate = section("evaluate", "exams", "partners", "temperature", "dtype", required=("exams", "partners"))
     played, base, common = _scenarios(play, folder), _model(top["model"], folder), _keywords(top, _COMMON)
     exams = [_evaluation(node, folder, split) for node in evaluate["exams"].items()]
@@ -115,7 +130,7 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
     given = top["weights"].text() if "weights" in top else None
     with top.get("weights", root).placing_errors():
         weights = choose_weights(read_weights(given), all_games, judge)
-    methods = [each.choice("method", METHODS) for each in _items(credit, "methods")]
+    methods = _advantages(root, top, grpo) or [each.choice("method", METHODS) for each in _items(credit, "methods")]
     seeds = [_value("seed", each, _TRAINING["seed"]) for each in _items(grpo, "seeds")]
     recipe = Recipe(
         model=_spec(base),
@@ -132,8 +147,8 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
         | ({"agents": _agents(credit["agents"], folder)} if "agents" in credit else {}),
         methods=list(dict.fromkeys(methods)) or ["shapley"],
         sft=_keywords(section("sft", *_SFT), _SFT),
-        reward={"model": _spec(_model(reward["model"], folder)), **_keywords(reward, _REWARD)},
-        grpo=_keywords(grpo, _GRPO),
+        reward={"model": _spec(_model(reward["model"], folder)), **_keywords(reward, _REWARD)} if reward else {},
+        grpo=_keywords(grpo, _GRPO | _ONLINE),
         seeds=list(dict.fromkeys(seeds)) or [0],
         exams=exams,
         partners=list(dict.fromkeys(_agents(evaluate["partners"], folder))),
@@ -145,6 +160,20 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
     )
     _check(recipe, dict.fromkeys(_STAGES, root) | top)
     return recipe
+
+
+def _advantages(root: Node, top: Mapping[str, Node], grpo: Mapping[str, Node]) -> list[str]:
+    """Those of a recipe that trains online. Any other recipe has none, and has a reward model."""
+    advantages = [_value("advantage", each, _ADVANTAGE) for each in _items(grpo, "advantage")]
+    if advantages and (unused := top.keys() & {"credit", "reward"}):
+        raise top[min(unused)].error(
+            f"with an `advantage`, GRPO trains online and reads no `{min(unused)}`. Remove one."
+        )
+    if not advantages and "reward" not in top:
+        raise root.error("GRPO has nothing to learn from. Give `grpo` an `advantage`, or add a `reward` section.")
+    if not advantages and (unused := grpo.keys() & _ONLINE):
+        raise grpo[min(unused)].error(f"{min(unused)} is for online training. Remove it, or give an `advantage`.")
+    return advantages
 
 
 def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
@@ -175,6 +204,8 @@ def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
         build_model(recipe.model.partition("?")[0], recipe.sampling)
         for each in recipe.exams:
             require_unplayed(each.scenarios, played, each.name)
+            if not recipe.seats(each):
+                raise InputError(f"a scenario of {each.name} lacks the seats in `only`. Evaluate on others.")
 
 
 def _file(source: str | os.PathLike[str]) -> str | os.PathLike[str]:

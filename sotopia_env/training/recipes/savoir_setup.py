@@ -45,7 +45,9 @@ def check_setup(plan: Recipe, out: Path) -> None:
             trainer_arguments(train_config(settings), out)
     policies = ["sft", *(f"grpo-{method}-{seed}" for method, seed in product(plan.methods, plan.seeds))]
     sizes = dict.fromkeys(policies, _policy_size(plan))
-    _check_folder(out, sizes | dict.fromkeys((f"reward-{method}" for method in plan.methods), _reward_size(plan)))
+    if not plan.is_online:
+        sizes |= dict.fromkeys((f"reward-{method}" for method in plan.methods), _reward_size(plan))
+    _check_folder(out, sizes)
     served = {}
     for place, model in _models(plan):
         with _about(place):

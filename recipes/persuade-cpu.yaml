@@ -1,0 +1,20 @@
+# SmolLM2-135M learns persuade in self-play, on a CPU. docs/training.md has the results.
+format: 1
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+prompt: short
+max_tokens: 24
+running: {concurrency: 64}
+
+play:
+  scenario: persuade
+  split: train
+  agents: ["scripted:mediocre?skill=0.6"]
+  episodes: 450
+
+sft: {max_steps: 200, batch_size: 4, learning_rate: 0.001, schedule: linear, layers: 12-29}
+grpo: {advantage: value, max_steps: 30, group: 2, batch_size: 16, learning_rate: 0.0003, layers: 12-29}
+
+evaluate:
+  exams: [{scenario: persuade, split: test, episodes: 128}]  # in each seat
+  partners: ["scripted:expert"]  # no partner in training
+  dtype: bfloat16  # slow on a CPU without bfloat16 instructions: there, run a copy without this line
