@@ -11,7 +11,7 @@ play:
   agents: ["scripted:mediocre?skill=0.6"]
   episodes: 450
 
-sft: {max_steps: 200, batch_size: 4, learning_rate: 0.001, schedule: linear, layers: 12-29}
+sft: {max_steps: 200, batch_size: 4, learning_rate: 0.001, schedule: linear, layers: 12-29, validation: 0}
 grpo: {advantage: value, max_steps: 30, group: 2, batch_size: 16, learning_rate: 0.0003, layers: 12-29}
 
 evaluate:
