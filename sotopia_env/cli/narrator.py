@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -14,9 +15,21 @@ from sotopia_env.core.episode import Episode
 from sotopia_env.envs.render import speaker, turn_row
 from sotopia_env.games.persuade import FOR_A_YES, PER_CONCERN, PER_OFFENCE, Persuade, listed
 from sotopia_env.runs.records import read_episodes
+from sotopia_env.stats.means import Estimate
 from sotopia_env.tables.terminal import draw, plain
 from sotopia_env.tables.types import DIFFERENCE, SCORE, Column, Table
-from sotopia_env.training.recipes.demo import BOTH, GAME, PLAYS, SPEAKER, TINY, TRAINED, DemoSummary, Stage
+from sotopia_env.training.recipes.demo import (
+    BOTH,
+    GAME,
+    PLAYS,
+    ROLES,
+    SPEAKER,
+    TINY,
+    TRAINED,
+    DemoRow,
+    DemoSummary,
+    Stage,
+)
 
 _WIDTH = 80
 _DOING = {
@@ -58,7 +71,7 @@ class Narrator:
         if stage == "tiny":
             self._say(
                 _heading("1. Make a model"),
-                "A tiny transformer is trained from random weights to imitate poor players. It will know this one "
+                "A tiny transformer is trained from random weights to imitate mediocre players. It will know this one "
                 "game, and no English.",
             )
         elif stage == "before":
@@ -69,7 +82,7 @@ class Narrator:
             )
         elif stage == "train":
             [episode] = read_episodes([found["before"]])
-            self._say(_introduction(episode), "", credited(episode, "Before training"))
+            self._say("", _introduction(episode), "", credited(episode, "Before training"))
             self._say(
                 "A line's Shapley credit is what it added to the payoff, compared with what the model might have "
                 "said in its place. It comes from replaying the episode with some lines drawn afresh.",
@@ -95,6 +108,8 @@ class Narrator:
             ),
             "",
             draw([_table(found)]),
+            verdict(found["payoffs"]),
+            "",
         )
         tiny, trained = (shlex.quote(f"hf:{folder / name}") for name in (TINY, TRAINED))
         lines = [
@@ -127,22 +142,32 @@ def _introduction(episode: Episode) -> str:
     game, (builder, mayor) = episode.scenario.game, (each.name for each in episode.scenario.characters)
     assert isinstance(game, Persuade)
     return (
-        f"Below it is the speaker, {builder}, in the first episode where the factory is sound and it settles "
-        f"{episode.metrics['concerns_settled']:.0f} of the concerns. {mayor}'s are {listed(game.concerns)}. Each "
-        f"pays {PER_CONCERN} once settled, and a yes pays {FOR_A_YES}. Evidence on a sore topic "
-        f"({', '.join(game.sore)}) costs {PER_OFFENCE}."
+        f"Here is the first episode with a sound factory in which the model, as {builder}, settles "
+        f"{episode.metrics['concerns_settled']:.0f} of {mayor}'s concerns ({listed(game.concerns)}). A settled concern "
+        f"pays {PER_CONCERN}, and a yes pays {FOR_A_YES}. Evidence on a sore topic ({listed(game.sore)}) costs "
+        f"{PER_OFFENCE}."
     )
 
 
 def _table(found: DemoSummary) -> Table:
-    both, brief = found["payoffs"][BOTH], SCORE | Column(brief=True)
-    before, after = ((each["mean"] or 0) - both["floor"] for each in (both["before"], both["after"]))
-    note = "The floor is what silence earns. The gain is paired, with its 95% interval."
-    if (room := both["expert"] - both["floor"]) > 0:
-        note += f" It was {before / room:z.0%} of the way from the floor to the expert, and is now {after / room:z.0%}."
+    brief = SCORE | Column(brief=True)
     return Table(
         title=f"Mean payoff (0 to 10) against the expert, on {found['scenarios']} test scenarios",
-        note=note,
+        note="The floor is what silence earns. The gain is paired, with its 95% interval.",
         rows={role: dict(row) for role, row in found["payoffs"].items()},  # type: ignore[arg-type]
         columns=dict.fromkeys(("floor", "before", "after", "expert"), brief) | {"gain": DIFFERENCE | Column(digits=2)},
     )
+
+
+def verdict(payoffs: Mapping[str, DemoRow]) -> str:
+    """The table in words. A role has changed if its gain's interval excludes 0."""
+
+    def change(gain: Estimate) -> str:
+        return "better" if (gain["low"] or 0) > 0 else "worse" if (gain["high"] or 0) < 0 else "about as well"
+
+    both = payoffs[BOTH]
+    said = "It now plays " + ", and ".join(f"{change(payoffs[role]['gain'])} as the {role}" for role in ROLES) + "."
+    if (room := both["expert"] - both["floor"]) <= 0:
+        return said
+    before, after = (((each["mean"] or 0) - both["floor"]) / room for each in (both["before"], both["after"]))
+    return f"{said} In all, it went from {before:z.0%} to {after:z.0%} of the way from the floor to the expert."

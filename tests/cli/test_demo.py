@@ -4,6 +4,7 @@ from statistics import fmean, median
 import pytest
 
 from sotopia_env import read_episodes
+from sotopia_env.cli.narrator import verdict
 from tests.chat_server import Status
 from tests.report.stories import unpacked
 
@@ -31,6 +32,16 @@ def test_one_agent_answers_a_scripted_partner_and_two_meet_each_other(cli, tmp_p
 
     assert played("scripted:expert") == (["scripted:conceder", "scripted:expert"], ["agent_1"])
     assert played("scripted:expert", "scripted:expert") == (["scripted:expert"] * 2, ["agent_0", "agent_1"])
+
+
+def test_the_verdict_names_a_role_that_got_worse_and_claims_no_gain_that_may_be_luck():
+    def said(speaker, listener):
+        both = {"floor": 3, "before": {"mean": 4}, "after": {"mean": 6}, "expert": 7}
+        gains = [{"gain": {"low": mean - 1, "high": mean + 1}} for mean in (speaker, listener)]
+        return verdict({"speaker": gains[0], "listener": gains[1], "both": both})
+
+    assert "better as the speaker, and worse as the listener. In all, it went from 25% to 75%" in said(2, -2)
+    assert "about as well as the speaker, and about as well as the listener" in said(0.5, -0.5)
 
 
 SHORT = ("--tiny-steps", 8, "--grpo-steps", 1, "--episodes", 20, "--max-turns", 4, "--budget", 8)
