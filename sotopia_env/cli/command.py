@@ -69,8 +69,8 @@ def command(function: str, name: str | None = None, without: Collection[str] = (
 def flag_of(key: str, option: Option) -> click.Option:
     name, default = option.flag or key.replace("_", "-"), _DEFAULTS.get(key, option.default)
     if option.scalar is bool:
-        spelling = f"--{name}/--no-{name}" if default else f"--{name}"
-        return click.Option([spelling, key], is_flag=True, default=bool(default), help=option.help)
+        spelling = f"--{name}/--no-{name}" if default or default is None else f"--{name}"
+        return click.Option([spelling, key], is_flag=True, default=default, help=option.help)
     return click.Option(
         [f"--{name}", key],
         type=option.scalar or str,

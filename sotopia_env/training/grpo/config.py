@@ -111,7 +111,10 @@ class GrpoConfig(PlayConfig, ScenarioConfig, CommonTrainConfig, total=False):
     ]
     temperature: Annotated[float, Option(TEMPERATURE, "The sampling temperature.", above=0)]
     max_tokens: Annotated[int, Option(LOCAL_MAX_TOKENS, "The most tokens in one reply.", least=1)]
-    constrain: Annotated[bool, Option(True, "In a game, sample only legal moves.")]
+    constrain: Annotated[
+        bool | None,
+        Option(None, "In a game, sample only legal moves. On by default, but not for a tiny model's episodes."),
+    ]
     prompt: Annotated[Style | None, Option(None, "The prompt style: by default the model's own, or else full.")]
 
 
@@ -148,14 +151,14 @@ def after_sft(recipe: Mapping[str, Any], groups: int) -> OptimizeConfig:
     return part(OptimizeConfig, {**recipe, **own, "batch_size": recipe["group"] * groups, "accumulation": 1})
 
 
-def optimize_config(config: Mapping[str, Any], width: int | None = None) -> OptimizeConfig:
-    """The part of a whole `GrpoConfig` that the trainer reads. With a model's hidden size, defaults follow from it."""
-    credits, is_tiny = config["advantage"] in CREDIT, bool(width and width <= TINY_WIDTH and not config["lora"])
+def optimize_config(config: Mapping[str, Any], tiny_width: int | None = None) -> OptimizeConfig:
+    """The part of a whole `GrpoConfig` that the trainer reads. A tiny model's hidden size changes the defaults."""
+    credits = config["advantage"] in CREDIT
     group = config["group"] or (CREDIT_GROUP if credits else GROUP)
-    groups = max(2, CREDIT_BATCH // group) if credits else TINY_GROUPS if is_tiny else 2
+    groups = max(2, CREDIT_BATCH // group) if credits else TINY_GROUPS if tiny_width else 2
     defaults = {"group": group, "batch_size": groups * group, "beta": CREDIT_BETA if credits else BETA, "lora": RANK}
-    if width and is_tiny:
-        defaults |= {"lora": 0, "learning_rate": TINY_RATE / width}
+    if tiny_width:
+        defaults |= {"lora": 0, "learning_rate": TINY_RATE / tiny_width}
         config = {**config, "precision": "float32"} if config["precision"] == "auto" else config
     return part(OptimizeConfig, {**config} | {name: value for name, value in defaults.items() if config[name] is None})
 

@@ -28,6 +28,7 @@ from sotopia_env.training.grpo.calls import add_usage, open_calls
 from sotopia_env.training.grpo.config import (
     CREDIT,
     CREDIT_ROLLOUTS,
+    TINY_WIDTH,
     GrpoConfig,
     GrpoSummary,
     OptimizeConfig,
@@ -84,11 +85,11 @@ def run_grpo(model: Folder, out: Folder, config: GrpoConfig, *, checks_reward: b
     config = _with_advantage(config, stored)
     if output.has_first_defaults(Path(out).expanduser()):
         config = _with_first_styles(config)
-    training = optimize_config(config, base.width if config["advantage"] else None)
-    style, decoding = (
-        config["prompt"] or output.base_style(base, out) or "full",
-        (config["max_tokens"], config["constrain"]),
-    )
+    is_tiny = config["advantage"] and not config["lora"] and (base.width or math.inf) <= TINY_WIDTH
+    training = optimize_config(config, base.width if is_tiny else None)
+    # A mask turns a move that a tiny model cannot make into another one, which it never learns to avoid.
+    constrain = not is_tiny if config["constrain"] is None else config["constrain"]
+    style, decoding = config["prompt"] or output.base_style(base, out) or "full", (config["max_tokens"], constrain)
     sampling = Sampling(style, config["temperature"], *decoding, config["max_length"], base.think, base.thought)
     dataset, reward = _on_episodes(base, stored, config) if config["questions"] is None else _on_questions(base, config)
     if checks_reward and isinstance(reward, Learned):

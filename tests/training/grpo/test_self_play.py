@@ -36,7 +36,7 @@ def test_credit_is_that_of_the_learners_rollouts_with_its_partner(train, policy,
 
 def test_a_league_with_a_learned_value_resumes_exactly_with_its_counts_and_curve(train, tmp_path):
     options = PLAY | {"advantage": "value", "league": 2, "partner": "self", "eval_episodes": 4, "eval_steps": 2}
-    options |= {"lora": None, "learning_rate": 0.01}
+    options |= {"lora": 0, "learning_rate": 0.01, "constrain": True}
     whole = train("whole", **options, max_steps=3)
     train(**options, max_steps=1)
     resumed = train(**options, max_steps=3)
@@ -49,7 +49,15 @@ def test_a_league_with_a_learned_value_resumes_exactly_with_its_counts_and_curve
     curve = read(tmp_path / "out/validation.json")
     assert [(each["step"], each["episodes"]) for each in curve["points"]] == [(0, 0), (1, 4), (2, 8), (3, 12)]
     assert curve["points"][2:] == read(tmp_path / "whole/validation.json")["points"][1:]
-    assert read(tmp_path / "out/training.json")["settings"]["lora"] == 0
+
+
+def test_a_tiny_model_and_credit_have_defaults_of_their_own(policy, cli, tmp_path):
+    given = "--scenario persuade --advantage value --max-turns 2 --max-steps 1 --max-tokens 2 --eval-episodes 0"
+    cli("train", "grpo", *given.split(), "--prompt", "compact", "--model", policy, "--out", tmp_path)
+    settings = read(tmp_path / "training.json")["settings"]
+    expected = {"lora": 0, "learning_rate": 0.04 / read(policy / "config.json")["hidden_size"], "constrain": False}
+    expected |= {"precision": "float32", "group": 2, "batch_size": 16, "beta": 0.15}
+    assert {name: settings[name] for name in expected} == expected
 
 
 def test_validation_has_held_out_scenarios_each_role_and_the_baselines(train, tmp_path, monkeypatch):
