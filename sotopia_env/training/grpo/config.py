@@ -27,7 +27,7 @@ CREDIT = ("prefix", "shapley", "value")
 CREDIT_GROUP, CREDIT_BATCH, CREDIT_BETA, CREDIT_ROLLOUTS = 2, 16, 0.15, 2
 """Credit has its own baseline, so it needs no large group. It is less noisy, so it takes more KL to hold it back."""
 EVAL_EPISODES = 64
-TINY_WIDTH, TINY_RATE, TINY_GROUPS = 256, 0.04, 4
+TINY_WIDTH, TINY_RATE, TINY_GROUPS, TINY_BETA = 256, 0.04, 4, 0.1
 """A model up to this hidden size is tuned whole, in float32, at this rate divided by its hidden size."""
 
 Beta = Annotated[float, Option(BETA, "The weight of GRPO's KL penalty to the starting model.", least=0)]
@@ -107,7 +107,7 @@ class GrpoConfig(PlayConfig, ScenarioConfig, CommonTrainConfig, total=False):
     ]
     beta: Annotated[
         float | None,
-        Option(None, f"The weight of the KL penalty: by default {BETA}, or {CREDIT_BETA} for credit.", least=0),
+        Option(None, f"The weight of the KL penalty: by default {BETA}, or more for credit or a tiny model.", least=0),
     ]
     temperature: Annotated[float, Option(TEMPERATURE, "The sampling temperature.", above=0)]
     max_tokens: Annotated[int, Option(LOCAL_MAX_TOKENS, "The most tokens in one reply.", least=1)]
@@ -156,7 +156,8 @@ def optimize_config(config: Mapping[str, Any], tiny_width: int | None = None) ->
     credits = config["advantage"] in CREDIT
     group = config["group"] or (CREDIT_GROUP if credits else GROUP)
     groups = max(2, CREDIT_BATCH // group) if credits else TINY_GROUPS if tiny_width else 2
-    defaults = {"group": group, "batch_size": groups * group, "beta": CREDIT_BETA if credits else BETA, "lora": RANK}
+    beta = CREDIT_BETA if credits else TINY_BETA if tiny_width else BETA
+    defaults = {"group": group, "batch_size": groups * group, "beta": beta, "lora": RANK}
     if tiny_width:
         defaults |= {"lora": 0, "learning_rate": TINY_RATE / tiny_width}
         config = {**config, "precision": "float32"} if config["precision"] == "auto" else config
