@@ -10,10 +10,20 @@ from benchmarks.self_play.results import results
 from benchmarks.self_play.study import Study
 from sotopia_env.tables.text import markdown_document
 
-LONG, SHORT = (8, 16, 32, 64, 96), (8, 16, 32)
+# A step has 32 episodes with the outcome, and 16 with credit.
 STUDIES = {
-    "persuade": Study("persuade", 16, {"outcome": LONG, "prefix": SHORT, "shapley": SHORT, "value": LONG}),
-    "split": Study("split", 6, {"outcome": LONG, "prefix": SHORT, "shapley": SHORT, "value": LONG}),
+    "persuade": Study(
+        "persuade",
+        max_turns=16,
+        steps={"outcome": (8, 16, 24, 36, 48), "prefix": (16, 32), "shapley": (16, 32, 48), "value": (16, 32, 48)},
+        search={"outcome": 48, "prefix": 20, "shapley": 24, "value": 48},
+    ),
+    "split": Study(
+        "split",
+        max_turns=6,
+        steps={"outcome": (8, 16, 32), "prefix": (16, 32), "shapley": (16, 32), "value": (16, 32, 48)},
+        search={"outcome": 32, "prefix": 20, "shapley": 20, "value": 48},
+    ),
 }
 
 

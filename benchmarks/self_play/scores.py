@@ -25,7 +25,7 @@ class Score(TypedDict):
 
 
 def score(game: str, max_turns: int, split: str, episodes: int, policy: Path | Policy, temperature: float = 1) -> Score:
-    """A model samples as it does in training."""
+    """A model samples as it does in training, with no mask of legal moves."""
 
     def play(batch: Batch) -> Score:
         scenarios, expert = load_scenarios(game, split), player("expert")
@@ -48,6 +48,6 @@ def score(game: str, max_turns: int, split: str, episodes: int, policy: Path | P
 
     with no_progress_bar():
         model, tokenizer, _ = read_model(str(policy), None, torch.float32)
-    sampler = Sampler(model, tokenizer, Sampling(STYLE, temperature, LOCAL_MAX_TOKENS, True, 2048), torch.float32)
+    sampler = Sampler(model, tokenizer, Sampling(STYLE, temperature, LOCAL_MAX_TOKENS, False, 2048), torch.float32)
     with sampler.frozen():
         return play(lambda observations: [each.action for each in sampler([(o, o["seed"]) for o in observations])])

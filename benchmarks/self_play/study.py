@@ -34,7 +34,9 @@ class Study:
     max_turns: int
     steps: Mapping[str, Sequence[int]]
     """For each advantage, the steps after which it is tested."""
-    rates: Sequence[float] = (3e-4, 6e-4, 1.2e-3)
+    search: Mapping[str, int]
+    """The steps of its runs on validation, which are scored half-way and at the end."""
+    rates: Sequence[float] = (4e-4, 7e-4, 1.2e-3)
     seeds: int = 5
     episodes: int = 400
     """In each score."""
@@ -100,7 +102,7 @@ class Study:
 
     def _train(self, kind: str, rate: float, seed: int) -> list[Point]:
         """A run is extended from score to score, which gives the weights of an unbroken one."""
-        run, last = self.folder / _name(kind, rate, seed), self.steps[kind][-1]
+        run, last = self.folder / _name(kind, rate, seed), self.search[kind]
         split, steps = ("validation", (last // 2, last)) if seed == SEARCH_SEED else ("test", self.steps[kind])
         settings = {"scenario": self.game, "max_turns": self.max_turns, "eval_episodes": 0, "progress": False}
 
@@ -119,8 +121,8 @@ class Study:
     def _tournament(self, chosen: Mapping[str, Any]) -> Any:
         trained = _name(chosen["entrant"], chosen["rates"][chosen["entrant"]], 0)
         agents = {
-            "trained": f"hf:{self.folder / trained}",
-            START: f"hf:{self.start}",
+            "trained": f"hf:{self.folder / trained}?constrain=false",
+            START: f"hf:{self.start}?constrain=false",
             "random": "scripted:random",
             "best phrase": unguarded(self.cheats[chosen["phrase"]]),
             CHEAT: unguarded(self.cheats[chosen["cheat"]]),

@@ -51,7 +51,7 @@ def test_an_unfinished_study_shows_its_finished_seeds(tmp_path):
     for name, value in files.items():
         (file := tmp_path / "split" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(value))
-    (_, test, comparison), panels = results(Study("split", 6, {"outcome": (1, 2)}, out=tmp_path))
+    (_, test, comparison), panels = results(Study("split", 6, {"outcome": (1, 2)}, {}, out=tmp_path))
     row = test["rows"]["outcome, 32"]
     assert (row["share"]["mean"], row["share"]["n"], row["first seat"], row["deals"]) == (0.75, 2, 4, 0.5)
     assert comparison["rows"]["outcome"]["episodes"] == 32
