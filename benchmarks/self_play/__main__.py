@@ -15,8 +15,8 @@ STUDIES = {
     "persuade": Study(
         "persuade",
         max_turns=16,
-        steps={"outcome": (8, 16, 24, 36, 48), "prefix": (16, 32), "shapley": (16, 32, 48), "value": (16, 32, 48)},
-        search={"outcome": 48, "prefix": 20, "shapley": 24, "value": 48},
+        steps={"outcome": (8, 16, 32, 48, 64), "prefix": (16, 32), "shapley": (16, 32, 48), "value": (16, 32, 48, 64)},
+        search={"outcome": 64, "prefix": 20, "shapley": 24, "value": 48},
     ),
     "split": Study(
         "split",
