@@ -123,10 +123,13 @@ def load_speaker(name: str, settings: Mapping[str, str]) -> Speaker:
 
 
 def trained_settings(folder: Path) -> dict[str, Any]:
-    """The `prompt`, `think` and `thought` settings that a trainer recorded in this checkpoint, if one did."""
+    """The `prompt`, `think`, `thought` and `constrain` settings that this checkpoint was trained to play with."""
     record = _training_record(folder)
     trained = _mapping(record.get("settings"))
     trained_with = {"prompt": record.get("prompt"), "think": trained.get("think"), "thought": trained.get("thought")}
+    # A mask would turn an illegal move, which such a model has learned to be void, into some other move.
+    if trained.get("trainer") == "tiny" or (trained.get("advantage") and trained.get("constrain") is False):
+        trained_with["constrain"] = "false"
     return {name: value for name, value in trained_with.items() if value}
 
 

@@ -105,3 +105,18 @@ def test_a_prompt_past_the_context_keeps_the_briefing_and_drops_the_oldest_turns
 def test_a_briefing_past_the_context_is_an_error(serve):
     with pytest.raises(ModelError, match="context length"):
         policy(serve(lambda _: Status(400, "context length exceeded")).model)(observe(played(party(), "a", "b"), 0))
+
+
+@pytest.mark.parametrize(
+    ("trained", "is_masked"),
+    [
+        ({"trainer": "tiny"}, False),
+        ({"trainer": "grpo", "advantage": "value", "constrain": False}, False),
+        ({"trainer": "grpo", "advantage": "value", "constrain": True}, True),
+        ({"trainer": "grpo", "constrain": False}, True),  # on questions, or by version 0.1
+    ],
+)
+def test_a_checkpoint_that_learned_to_play_without_the_mask_plays_without_it(tmp_path, trained, is_masked):
+    (tmp_path / "training.json").write_text(json.dumps({"format": 1, "prompt": "short", "settings": trained}))
+    assert load_speaker(f"hf:{tmp_path}", {}).constrain is is_masked
+    assert load_speaker(f"hf:{tmp_path}", {"constrain": "true"}).constrain

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -157,7 +156,7 @@ class ValueFunction:
             raise
         except OSError as error:
             raise InputError(f"{file}: it cannot be read ({error.strerror}). Check the path.") from None
-        except (BadZipFile, RuntimeError, KeyError, ValueError, TypeError, AttributeError):
+        except Exception:  # Damage shows as any of a dozen unrelated types.
             raise InputError(f"{file} is not a whole value function. Give a file that `save` wrote.") from None
         return loaded
 
