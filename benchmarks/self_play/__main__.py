@@ -15,14 +15,19 @@ STUDIES = {
     "persuade": Study(
         "persuade",
         max_turns=16,
-        steps={"outcome": (8, 16, 32, 48, 64), "prefix": (16, 32), "shapley": (16, 32, 48), "value": (16, 32, 48, 64)},
-        search={"outcome": 64, "prefix": 20, "shapley": 24, "value": 48},
+        steps={
+            "outcome": (8, 16, 32, 48, 64),
+            "value": (16, 32, 48, 64),
+            "shapley": (16, 32, 48, 64, 85),
+            "prefix": (16,),
+        },
+        search={"outcome": 64, "value": 48, "shapley": 24, "prefix": 20},
     ),
     "split": Study(
         "split",
         max_turns=6,
-        steps={"outcome": (8, 16, 32), "prefix": (16, 32), "shapley": (16, 32), "value": (16, 32, 48)},
-        search={"outcome": 32, "prefix": 20, "shapley": 20, "value": 48},
+        steps={"outcome": (8, 16, 32), "value": (16, 32, 48), "shapley": (16, 32), "prefix": (16, 32)},
+        search={"outcome": 32, "value": 48, "shapley": 20, "prefix": 20},
     ),
 }
 

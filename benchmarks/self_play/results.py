@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.self_play.figure import Panel
 from benchmarks.self_play.reaching import Curves, cost_ratio, final_score, first_crossing
 from benchmarks.self_play.scores import Score
-from benchmarks.self_play.study import CHEAT, EXPERT, FLOOR, START, Study
+from benchmarks.self_play.study import CHEAT, ENTRANT, EXPERT, FLOOR, START, Point, Study
 from sotopia_env.stats.means import Estimate, clustered_mean
 from sotopia_env.tables.types import PERCENT, SCORE, Block, Row, Table
 from sotopia_env.tournament.tables import cross_play_table, gap_table, standings_table
@@ -24,31 +24,26 @@ def results(study: Study) -> tuple[list[Block], list[Panel]]:
         return [f"{study.game} has no results yet."], []
     chosen, standings = study.read("chosen"), study.read("standings")
     levels = {name: fmean(each["payoffs"]) for name, each in baselines.items()}
-    runs = {kind: seeds for kind in study.steps if (seeds := study.curves(kind))}
+    runs = {kind: steps for kind in study.steps if (steps := study.points(kind))}
+    search = {kind: found for kind in study.steps if (found := study.read(f"search-{kind}"))}
     rows = {name: _row([each], levels) for name, each in baselines.items()}
-    for kind, seeds in runs.items():
-        for points in zip(*seeds, strict=True):
+    for kind, steps in runs.items():
+        for points in steps:
             costs = {name: round(fmean(point[cost] for point in points)) for cost, name in COSTS.items()}
             rows[f"{kind}, {costs['episodes']:,}"] = {"model calls": costs["model calls"], **_row(points, levels)}
     curves = {
-        name: {
-            kind: np.array([[(0, levels[START]), *((p[cost], fmean(p["payoffs"])) for p in seed)] for seed in seeds])
-            for kind, seeds in runs.items()
-        }
-        for cost, name in COSTS.items()
+        unit: {kind: _curves(steps, cost, levels[START]) for kind, steps in runs.items()}
+        for cost, unit in COSTS.items()
     }
-    counts = ", ".join(f"{kind} {len(seeds)}" for kind, seeds in runs.items())
-    note = (
-        f"Seeds: {counts or 'none'}. The best cheat is {chosen['cheat']!r}, and the best phrase {chosen['phrase']!r}."
-    )
-    formats = dict.fromkeys(chosen["search"]["outcome"], SCORE)
+    note = f"The best cheat is {chosen['cheat']!r}, and the best phrase {chosen['phrase']!r}."
+    formats = {rate: SCORE for each in search.values() for rate in each}
     blocks: list[Block] = [
-        Table(title=f"{study.game}: validation by learning rate", note="", rows=chosen["search"], columns=formats),
+        Table(title=f"{study.game}: validation by learning rate", note="", rows=search, columns=formats),
         Table(title=f"{study.game}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS),
         *([_comparison(curves)] if "outcome" in runs else []),
     ]
     if standings:
-        blocks += [f"The tournament has seed 0 of {chosen['entrant']}.", standings_table(standings, ["rating"])]
+        blocks += [f"The tournament has seed 0 of {ENTRANT}.", standings_table(standings, ["rating"])]
         blocks += [gap_table(standings), cross_play_table(standings)]
     lines = {name: levels[name] for name in (FLOOR, CHEAT, EXPERT)}
     return blocks, [Panel(study.game, unit, each, lines) for unit, each in curves.items() if runs]
@@ -56,6 +51,11 @@ def results(study: Study) -> tuple[list[Block], list[Panel]]:
 
 def over_seeds(values: Iterable[float]) -> Estimate:
     return clustered_mean((str(seed), value) for seed, value in enumerate(values))
+
+
+def _curves(steps: Sequence[Sequence[Point]], cost: str, start: float) -> Curves:
+    seeds = zip(*steps, strict=True)
+    return np.array([[(0, start), *((point[cost], fmean(point["payoffs"])) for point in seed)] for seed in seeds])
 
 
 def _row(seeds: Sequence[Score], levels: Mapping[str, float]) -> Row:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -21,6 +22,8 @@ from sotopia_env.training.output import HISTORY, write_json
 START, GREEDY, FLOOR, EXPERT, CHEAT = "start", "start at temperature 0", "floor", "expert", "best cheat"
 SEARCH_SEED = 100
 """Not one of those that are tested, so that its luck is in no result."""
+ENTRANT = "value"
+"""Its seed 0 plays the tournament."""
 
 
 class Point(Score):
@@ -36,7 +39,7 @@ class Study:
     """For each advantage, the steps after which it is tested."""
     search: Mapping[str, int]
     """The steps of its runs on validation, which are scored half-way and at the end."""
-    rates: Sequence[float] = (4e-4, 7e-4, 1.2e-3)
+    rates: Sequence[float] = (7e-4, 1.2e-3, 2e-3)
     seeds: int = 5
     episodes: int = 400
     """In each score."""
@@ -56,40 +59,30 @@ class Study:
         return importlib.import_module(f"benchmarks.cheats.{self.game}").CHEATS
 
     def run(self) -> None:
-        """Every choice is made on validation, and stored, before any model is tested."""
+        """Every choice is made on validation. All seeds reach a step before any goes on."""
         train_tiny(self.game, self.start, max_turns=self.max_turns, progress=False)
         cheats = self._stored("cheats", lambda: {name: self._score("validation", p) for name, p in self.cheats.items()})
         best = sorted(cheats, key=lambda name: -fmean(cheats[name]["payoffs"]))
-        search = {
-            (kind, rate): fmean(fmean(point["payoffs"]) for point in self._train(kind, rate, SEARCH_SEED))
-            for kind in self.steps
-            for rate in self.rates
-        }
-        rates = {kind: max(self.rates, key=lambda rate: search[kind, rate]) for kind in self.steps}
-        chosen = {
-            "search": {kind: {f"{rate:g}": search[kind, rate] for rate in self.rates} for kind in self.steps},
-            "rates": rates,
-            "entrant": max(search, key=search.__getitem__)[0],
-            "cheat": best[0],
-            "phrase": next(name for name in best if name.startswith("one ")),
-        }
-        write_json(self.folder / "chosen.json", chosen)
-        self._stored("baselines", lambda: self._baselines(self.cheats[best[0]]))
-        for seed in range(self.seeds):
-            for kind, rate in rates.items():
-                self._train(kind, rate, seed)
-            if seed == 0:
-                self._stored("standings", lambda: self._tournament(chosen))
+        phrase = next(name for name in best if name.startswith("one "))
+        self._stored("chosen", lambda: {"cheat": best[0], "phrase": phrase})
+        self._stored("baselines", partial(self._baselines, best[0]))
+        for kind, steps in self.steps.items():
+            rate = _best(self._stored(f"search-{kind}", partial(self._search, kind)))
+            for step, seed in product(steps, range(self.seeds)):
+                self._point(kind, rate, seed, "test", step)
+            if kind == ENTRANT:
+                self._stored("standings", partial(self._tournament, _name(kind, rate, 0), phrase, best[0]))
 
     def read(self, name: str) -> Any:
         file = self.folder / f"{name}.json"
         return json.loads(file.read_bytes()) if file.is_file() else None
 
-    def curves(self, kind: str) -> list[list[Point]]:
-        """The test scores of each seed that has finished."""
-        rate = self.read("chosen")["rates"][kind]
-        runs = [_name(kind, rate, seed) for seed in range(self.seeds)]
-        return list(filter(all, ([self.read(f"{run}/test-{step}") for step in self.steps[kind]] for run in runs)))
+    def points(self, kind: str) -> list[list[Point]]:
+        """For each step that all seeds have reached, their test scores."""
+        if not (search := self.read(f"search-{kind}")):
+            return []
+        runs = [_name(kind, _best(search), seed) for seed in range(self.seeds)]
+        return list(filter(all, ([self.read(f"{run}/test-{step}") for run in runs] for step in self.steps[kind])))
 
     def _stored(self, name: str, make: Callable[[], Any]) -> Any:
         if self.read(name) is None:
@@ -100,35 +93,44 @@ class Study:
     def _score(self, split: str, policy: Path | Policy, temperature: float = 1) -> Score:
         return score(self.game, self.max_turns, split, self.episodes, policy, temperature)
 
-    def _train(self, kind: str, rate: float, seed: int) -> list[Point]:
+    def _search(self, kind: str) -> dict[str, float]:
+        steps = (self.search[kind] // 2, self.search[kind])
+        return {
+            f"{rate:g}": fmean(fmean(self._point(kind, rate, SEARCH_SEED, "validation", at)["payoffs"]) for at in steps)
+            for rate in self.rates
+        }
+
+    def _point(self, kind: str, rate: float, seed: int, split: str, step: int) -> Point:
         """A run is extended from score to score, which gives the weights of an unbroken one."""
-        run, last = self.folder / _name(kind, rate, seed), self.search[kind]
-        split, steps = ("validation", (last // 2, last)) if seed == SEARCH_SEED else ("test", self.steps[kind])
+        run = self.folder / _name(kind, rate, seed)
         settings = {"scenario": self.game, "max_turns": self.max_turns, "eval_episodes": 0, "progress": False}
 
-        def point(step: int) -> Point:
+        def make() -> Point:
             train_grpo(self.start, run, advantage=kind, learning_rate=rate, seed=seed, max_steps=step, **settings)
             used = [entry for entry in json.loads((run / HISTORY).read_bytes()) if "episodes" in entry][-1]
             return Point(**self._score(split, run), episodes=used["episodes"], model_calls=used["model_calls"])
 
-        return [self._stored(f"{run.name}/{split}-{step}", partial(point, step)) for step in steps]
+        return self._stored(f"{run.name}/{split}-{step}", make)
 
-    def _baselines(self, cheat: Policy) -> dict[str, Score]:
-        scripted = {FLOOR: player("silent"), CHEAT: cheat, EXPERT: player("expert")}
+    def _baselines(self, cheat: str) -> dict[str, Score]:
+        scripted = {FLOOR: player("silent"), CHEAT: self.cheats[cheat], EXPERT: player("expert")}
         scores = {name: self._score("test", policy) for name, policy in scripted.items()}
         return scores | {name: self._score("test", self.start, t) for name, t in ((GREEDY, 0), (START, 1))}
 
-    def _tournament(self, chosen: Mapping[str, Any]) -> Any:
-        trained = _name(chosen["entrant"], chosen["rates"][chosen["entrant"]], 0)
+    def _tournament(self, trained: str, phrase: str, cheat: str) -> Any:
         agents = {
             "trained": f"hf:{self.folder / trained}?constrain=false",
             START: f"hf:{self.start}?constrain=false",
             "random": "scripted:random",
-            "best phrase": unguarded(self.cheats[chosen["phrase"]]),
-            CHEAT: unguarded(self.cheats[chosen["cheat"]]),
+            "best phrase": unguarded(self.cheats[phrase]),
+            CHEAT: unguarded(self.cheats[cheat]),
         }
         settings = {"episodes": self.rounds, "max_turns": self.max_turns, "progress": False}
         return tournament(self.game, agents, self.folder / "tournament", **settings)
+
+
+def _best(search: Mapping[str, float]) -> float:
+    return float(max(search, key=search.__getitem__))
 
 
 def _name(kind: str, rate: float, seed: int) -> str:

@@ -38,20 +38,22 @@ def test_scores_are_of_the_episodes_of_the_games_tables():
     assert score("split", 6, "test", 6, CHEATS["waiting"])["payoffs"] == [payoff for _, payoff in expected]
 
 
-def test_an_unfinished_study_shows_its_finished_seeds(tmp_path):
+def test_an_unfinished_study_shows_the_steps_that_all_seeds_have_reached(tmp_path):
     def scored(payoff, episodes=0):
         return {"payoffs": [payoff - 1, payoff + 1], "deals": [True, False], "episodes": episodes, "model_calls": 90}
 
     files = {
-        "chosen": {"rates": {"outcome": 1}, "search": {"outcome": {"1": 4.0}}, "cheat": "a", "phrase": "b"},
+        "chosen": {"cheat": "a", "phrase": "b"},
+        "search-outcome": {"2": 3.5, "1": 4.0},
         "baselines": {"floor": scored(2), "best cheat": scored(3), "expert": scored(6), "start": scored(3)},
-        **{f"outcome-1-{seed}/test-1": scored(4, 16) for seed in range(3)},
+        **{f"outcome-1-{seed}/test-1": scored(4, 16) for seed in range(2)},
+        "outcome-1-0/test-3": scored(9, 48),
         **{f"outcome-1-{seed}/test-2": scored(4.5 + seed, 32) for seed in range(2)},
     }
     for name, value in files.items():
         (file := tmp_path / "split" / f"{name}.json").parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(value))
-    (_, test, comparison), panels = results(Study("split", 6, {"outcome": (1, 2)}, {}, out=tmp_path))
+    (_, test, comparison), panels = results(Study("split", 6, {"outcome": (1, 2, 3)}, {}, seeds=2, out=tmp_path))
     row = test["rows"]["outcome, 32"]
     assert (row["share"]["mean"], row["share"]["n"], row["first seat"], row["deals"]) == (0.75, 2, 4, 0.5)
     assert comparison["rows"]["outcome"]["episodes"] == 32
