@@ -84,14 +84,9 @@ def with_first_style(agent: Agent) -> Agent:
     return replace(load_agent(with_settings(agent.spec, prompt=style)), label=agent.label, spec=agent.spec)
 
 
-def is_first_recipe(recipe: Path) -> bool:
-    """Whether version 0.1 began any run in a recipe's folder."""
-    return any(has_first_defaults(file.parent) for file in recipe.rglob(FILE))
-
-
 def pass_on_prompt(recipe: Path, out: Folder) -> None:
-    """Have a new stage keep the prompt of version 0.1, if that began the `recipe`."""
-    if is_first_recipe(recipe):
+    """Have a new stage keep the prompt of version 0.1, if that began any run in the `recipe`'s folder."""
+    if any(has_first_defaults(file.parent) for file in recipe.rglob(FILE)):
         with RunLog(out, write=True, create=True) as log:
             if not log.holds_work():
                 log.put_note(_FIRST_PROMPT, True)

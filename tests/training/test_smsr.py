@@ -11,6 +11,7 @@ from sotopia_env.questions import load_questions, read_answers
 from sotopia_env.scaffold import read_pool
 from sotopia_env.training.output import read_record
 from sotopia_env.training.recipes.smsr_traces import thought
+from tests.runs.test_first_style import as_first_version
 
 pytest.importorskip("trl")
 pytestmark = pytest.mark.slow
@@ -65,7 +66,7 @@ def test_the_ablation_trains_both_stages_and_a_groups_members_get_different_stra
 
 
 @pytest.mark.usefixtures("short_replies")
-def test_one_cap_covers_every_stage_and_no_call_is_paid_for_twice(tiny, serve, tmp_path, monkeypatch):
+def test_one_cap_covers_every_stage_and_nothing_is_paid_twice_even_after_an_upgrade(tiny, serve, tmp_path, monkeypatch):
     from sotopia_env.training import train_smsr
     from sotopia_env.training.grpo.calls import add_usage, stored_usage
 
@@ -78,8 +79,9 @@ def test_one_cap_covers_every_stage_and_no_call_is_paid_for_twice(tiny, serve, t
         "sotopia_env.agents.solver.reply_pattern",
         lambda seen: rf"\[{'accept' if 'accept' in seen['legal_moves'] else 'say'}\] [a-z]{{1,4}}",
     )
-    partner = serve(offer)
-    config = {"scenario": "bargain", "partner": partner.model, "embedder": serve().model, "max_turns": 3}
+    partner, preset = serve(offer), tmp_path / "partner.yaml"
+    preset.write_text(f"agent: {partner.model}\nprompt: compact\n")
+    config = {"scenario": "bargain", "partner": str(preset), "embedder": serve().model, "max_turns": 3}
     config |= {"lessons": 2, "cases": 8, "checks": 2, "thought": 20, "group": 2, "grpo_steps": 1, "max_steps": 1}
     config |= {"lora": 2, "precision": "float32", "progress": False}
     model = f"{tiny}?view=20&roles=2&prompt=compact"
@@ -89,6 +91,10 @@ def test_one_cap_covers_every_stage_and_no_call_is_paid_for_twice(tiny, serve, t
     summary = train_smsr(model, tmp_path, **config)
     counts = {each["model"]: each["calls"] for each in summary["usage"]["models"]}
     assert counts[partner.model] == len(partner.requests) > summary["stage2"]["usage"]["calls"] > 0
+    assert train_smsr(model, tmp_path, **config, max_calls=0)["usage"] == summary["usage"]
+    for stage in ("practice", "traces", "failures"):
+        as_first_version(tmp_path / stage)
+    preset.write_text(preset.read_text().replace("compact", "short"))
     assert train_smsr(model, tmp_path, **config, max_calls=0)["usage"] == summary["usage"]
 
 

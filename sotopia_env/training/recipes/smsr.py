@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, TypedDict, Unpack
 
+from sotopia_env.agents.catalog import load_agent
 from sotopia_env.agents.llm import SAMPLING
-from sotopia_env.agents.prompt import FIRST_STYLES
 from sotopia_env.agents.solver import LOCAL_MAX_TOKENS, TEMPERATURE, DecisionRequest
 from sotopia_env.agents.thinking import THINKING, Think
 from sotopia_env.core.config import Option, Split, changed, configured, part
@@ -31,7 +31,7 @@ from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.options import CallOptions, RunOptions
 from sotopia_env.runs.records import cluster_of
-from sotopia_env.runs.resuming import is_first_recipe, pass_on_prompt
+from sotopia_env.runs.resuming import keep_style, pass_on_prompt
 from sotopia_env.runs.store import Usage
 from sotopia_env.runs.turns import played_turns
 from sotopia_env.scaffold.agent import ScaffoldSettings, load_scaffold
@@ -136,9 +136,6 @@ class Student(ABC):
         self.config, self._caps, self._training, self.model = config, caps, train_config(config), _local(model)
         self._style = load_scaffold(f"social:{self.model}", {}).prompt
         self.stages = Stages(Path(out).expanduser().resolve(), config["progress"])
-        if self._style in FIRST_STYLES and is_first_recipe(self.stages.out):
-            self._style = FIRST_STYLES[self._style]
-            self.model = with_settings(self.model, prompt=self._style)
         self.pool = Path(config["pool"]).expanduser() if config["pool"] else self.stages.out / "pool"
         if config["pool"] and {"embedder", "lessons"} & {*changed(SmsrConfig, config)}:
             raise InputError("lessons and embedder are for learning a pool. Leave them out, or leave out the pool.")
@@ -318,9 +315,8 @@ class SeatStudent(Student):
         failed = [each for each, reward in turns if reward <= mean + 1e-9]
         prefills = self._prefills([each.request(self._style) for each in failed])
         starts = [Start(each.state, each.seat, texts) for each, texts in zip(failed, prefills, strict=True)]
-        dataset = EpisodeDataset(
-            StoredTurns(starts, {}), self.config["seed"], as_matchmaker(self._partner), self._judge
-        )
+        partner = as_matchmaker(keep_style(folder, load_agent(self._partner)))
+        dataset = EpisodeDataset(StoredTurns(starts, {}), self.config["seed"], partner, self._judge)
         return dataset, OutcomeReward(None, self._judge)
 
 
