@@ -167,7 +167,7 @@ class ChatEncoder:
     def _apply(self, messages: list[Message]) -> str:
         if self._vision:
             messages = [m | {"content": _template_parts(m["content"])} for m in messages]
-        return self._template(messages=messages, add_generation_prompt=True, **self._variables)
+        return self._template(messages, add_generation_prompt=True, **self._variables)
 
 
 def _cuts(tokenizer: Any) -> tuple[re.Pattern[str], frozenset[str]]:
@@ -187,14 +187,8 @@ def _any_of(texts: Iterable[str]) -> str:
 
 
 def _renderer(tokenizer: Any) -> Callable[..., str]:
-    """As `apply_chat_template`, which first copies the messages three times to make plain data of them. Ours are."""
-    from transformers.utils import chat_template_utils
-
-    source = _CLOCK + tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
-    template = chat_template_utils._compile_jinja_template(source)
-    given = {"tools": None, "documents": None, "add_generation_prompt": False, **tokenizer.special_tokens_map}
-    given = {**template.globals, **given}  # `render` would merge them for each chat.
-    return lambda **variables: "".join(template.root_render_func(template.new_context(given | variables, shared=True)))
+    template = _CLOCK + tokenizer.get_chat_template() if tokenizer.chat_template else PLAIN_TEMPLATE
+    return functools.partial(tokenizer.apply_chat_template, chat_template=template, tokenize=False)
 
 
 def _template_variables(settings: Settings, template: str) -> dict[str, Any]:
@@ -218,8 +212,8 @@ def around_reply(tokenizer: Any) -> tuple[str, str]:
     in_parts = [m | {"content": _template_parts(m["content"])} for m in chat]  # Some templates read nothing else.
     for probe in (chat, in_parts) if tokenizer.chat_template else ():
         with contextlib.suppress(TemplateError, TypeError):
-            prompt = _renderer(tokenizer)(messages=probe[:1], add_generation_prompt=True)
-            before, found, after = _renderer(tokenizer)(messages=probe).rpartition("Goodbye")
+            prompt = _renderer(tokenizer)(probe[:1], add_generation_prompt=True)
+            before, found, after = _renderer(tokenizer)(probe).rpartition("Goodbye")
             if found:
                 return before.removeprefix(prompt), after
     return "", ""
