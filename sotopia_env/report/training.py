@@ -19,7 +19,7 @@ _ALL = "All roles"
 
 def training_page(folder: Path, record: Mapping[str, Any]) -> Page:
     """An unfinished training has its validation so far, and no history."""
-    curve, history = _read(folder / validation.FILE), _read(folder / HISTORY) or []
+    curve, history = _read(folder / validation.CURVE), _read(folder / HISTORY) or []
     settings, summary = record["settings"], record["summary"]
     lead = f"Trained by {settings['trainer']}" + (f" from {Path(record['base']).name}" if record["base"] else "")
     lead += f", for {summary['steps']:,} steps." if summary else ". It has not finished."
@@ -57,8 +57,10 @@ def _validation(curve: validation.Curve) -> list[PageBlock]:
     }
     note = f"Mean scores in the same {curve['episodes']:,} episodes against {curve['partner']}, with 95% intervals."
     table = Table(title="", note="", heading="step", rows=rows, columns=dict.fromkeys(scores[0], SCORE))
-    warning = [Line(f"Training played against {curve['partner']} too.", "warning")] if curve["trained_with"] else []
-    return [*warning, Curves(curves, note), table]
+    doubts = [f"Training played against {curve['partner']} too."] if curve["trained_with"] else []
+    if lost := max(curve["episodes"] - each["reward"]["n"] for each in (*points, *curve["baselines"].values())):
+        doubts.append(f"Up to {lost:,} episodes of a mean have no score and are left out, which may bias it.")
+    return [*(Line(each, "warning") for each in doubts), Curves(curves, note), table]
 
 
 def _by_role(scores: validation.Scores) -> dict[str, Estimate]:

@@ -51,7 +51,7 @@ from sotopia_env.training.grpo.rewards import (
 )
 from sotopia_env.training.grpo.sample_log import FILE, SampleLog
 from sotopia_env.training.grpo.samples import Sampling
-from sotopia_env.training.grpo.validation import Validation, validation_of
+from sotopia_env.training.grpo.validation import CURVE, Validation, validation_of
 from sotopia_env.training.pretrained import Pretrained, adapt, load_policy
 from sotopia_env.training.reward import require_better_than_constant
 
@@ -204,6 +204,8 @@ def optimize(
     ):
         if claimed.summary:
             return cast(GrpoSummary, claimed.summary)
+        if not claimed.has_steps:  # Another training may have begun here, and stopped before its first checkpoint.
+            (claimed.folder / CURVE).unlink(missing_ok=True)
         arguments = trainer_arguments(claimed.config, claimed.folder) | {"max_steps": steps}
         require("llguidance", "local")
         import torch

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,7 @@ from sotopia_env.training.splits import require_unplayed
 if TYPE_CHECKING:
     from sotopia_env.training.grpo.sampler import Sampler
 
-FILE = "validation.json"
+CURVE = "validation.json"
 EXPERT = "scripted:expert"
 _BASELINES = {"floor": "scripted:silent", "expert": EXPERT}
 _POLICY = "policy"
@@ -64,6 +65,7 @@ class Played(NamedTuple):
     role: str
     cluster: str
     reward: float | None
+    error: str | None
 
 
 @dataclass
@@ -96,8 +98,8 @@ class Validation:
         episodes = play(rollouts, sampler, self.reward.judge)
         samples = [Sample(0, 0, AGENTS[r.seat], (), (episode,)) for r, episode in zip(rollouts, episodes, strict=True)]
         return [
-            Played(name, role_of(each.state, each.seat), cluster_of(each.state.setup.scenario), sample.reward)
-            for name, each, sample in zip(names, rollouts, self.reward(samples, calls), strict=True)
+            Played(name, role_of(r.state, r.seat), cluster_of(r.state.setup.scenario), sample.reward, sample.error)
+            for name, r, sample in zip(names, rollouts, self.reward(samples, calls), strict=True)
         ]
 
     def add(self, counts: Mapping[str, int], played: Sequence[Played]) -> None:
@@ -108,6 +110,9 @@ class Validation:
         self.curve["points"] = [*(each for each in self.curve["points"] if each["step"] < point["step"]), point]
         if is_main_process():
             write_json(self.file, self.curve)
+            if errors := [each.error for each in played if each.reward is None]:
+                lost = f"{len(errors)} validation episodes of step {point['step']} have no score, and are left out"
+                warnings.warn(f"{lost}: {errors[0]}", stacklevel=1)
             if self.progress:
                 means = {"validation": point["reward"], **point["roles"]}
                 shown = (f"{name} {each['mean']:.3g}" for name, each in means.items() if each["mean"] is not None)
@@ -136,7 +141,7 @@ def validation_of(config: GrpoConfig, dataset: EpisodeDataset, out: Folder, resu
     partner, weights = load_agent(given or EXPERT), read_weights(config["weights"])
     judge = dataset.judge if weights or any(each.game is None for each in starts.scenarios()) else None
     met = [each.identity() for each in getattr(dataset.partners, "partners", ()) if isinstance(each, Agent)]
-    file = Path(out).expanduser() / FILE
+    file = Path(out).expanduser() / CURVE
     curve = Curve(
         partner=partner.label,
         trained_with=partner.identity() in met,

@@ -1,6 +1,8 @@
 """Whole episodes with credit as the advantage, and their validation."""
 
+import itertools
 import json
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
@@ -76,6 +78,56 @@ def test_validation_has_held_out_scenarios_each_role_and_the_baselines(train, tm
     assert page.count('by episodes"') == 3
     assert "floor 3.00" in page
     assert "Training played against scripted:expert too." in page
+
+
+def test_validation_changes_no_weight(train):
+    options = PLAY | {"max_steps": 2, "reward": lambda sample: sample.member, "learning_rate": 0.01}
+    plain, validated = train("plain", **options), train(**options, eval_episodes=2, eval_steps=1)
+    torch.testing.assert_close(validated["weights"], plain["weights"], atol=0, rtol=0)
+    assert validated["history"][-1]["model_calls"] == plain["history"][-1]["model_calls"]
+
+
+@pytest.mark.parametrize(("seats", "scored"), [(["agent_1"], 2), (["agent_0", "agent_1"], 0)])
+def test_failed_validation_episodes_are_left_out_aloud(train, tmp_path, seats, scored):
+    def partner(observation):
+        if observation["agent"] in seats:
+            raise ModelError("the server is gone")
+        return "Go on."
+
+    with pytest.warns(UserWarning, match="validation episodes of step . have no score.*the server is gone"):
+        train(**PLAY, eval_episodes=4, eval_partner=partner)
+    assert read(tmp_path / "out/validation.json")["points"][-1]["reward"]["n"] == scored
+    assert f"Up to {4 - scored} episodes of a mean have no score" in report(tmp_path / "out").read_text()
+
+
+def test_a_training_does_not_inherit_the_curve_of_one_that_never_took_a_step(train, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train(**PLAY, eval_episodes=2, reward=lambda sample: 1 / 0)
+    assert (tmp_path / "out/validation.json").is_file()
+    train(**PLAY | {"scenario": "bargain"})
+    assert not (tmp_path / "out/validation.json").exists()
+
+
+def test_each_token_of_three_seats_has_the_advantage_of_its_turn(train, batches, monkeypatch):
+    seen, own = [], credit.Credit.__call__
+
+    def distinct(*given):
+        squares = (number**2 for number in itertools.count())
+        seen.extend(replace(each, credit=tuple(next(squares) for _ in each.credit)) for each in own(*given))
+        return seen
+
+    monkeypatch.setattr(credit.Credit, "__call__", distinct)
+    entries = train(**PLAY | {"scenario": "commons", "max_turns": 6, "batch_size": 2}, advantage="value")["samples"]
+    assert len({each for entry in entries for each in entry["advantages"]}) > len(seen) == 6
+    for member, (tokens, given) in enumerate(zip(batches[0]["completion_ids"], batches[0]["advantages"], strict=True)):
+        expected = [
+            (token, pytest.approx(advantage))
+            for sample, entry in zip(seen, entries, strict=True)
+            if sample.member == member
+            for each, advantage in zip(sample.utterances, entry["advantages"], strict=True)
+            for token in each.token_ids
+        ]
+        assert list(zip(tokens.tolist(), given.tolist(), strict=True))[: len(expected)] == expected
 
 
 def test_a_partners_calls_in_rollouts_are_stored_and_capped(train, serve):
