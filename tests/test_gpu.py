@@ -211,7 +211,7 @@ def test_grpo(tiny, tmp_path, lora, precision):
     [
         ("outcome", {"lora": 8, "league": 1}),
         ("prefix", {"lora": 8, "precision": HALF[-1]}),
-        ("shapley", {}),
+        ("shapley", {"precision": "float32"}),
         ("value", {"precision": HALF[0]}),
     ],
 )
@@ -220,7 +220,7 @@ def test_self_play(player, tmp_path, advantage, options):
     summary = train_grpo(player, tmp_path, scenario="bargain", advantage=advantage, **options)
     assert summary["unrewarded"] == 0 and summary["validation"]["last"] is not None
     history = [entry for entry in json.loads((tmp_path / "history.json").read_text()) if "loss" in entry]
-    assert max(entry["sampler_gap"] for entry in history) < ROUNDING["bfloat16"]
+    assert max(entry["sampler_gap"] for entry in history) < ROUNDING[options.get("precision", "bfloat16")]
     before, after = (load_file(folder / "model.safetensors") for folder in (player, tmp_path))
     assert all(each.isfinite().all() for each in after.values())
     assert any(not weights.equal(after[name]) for name, weights in before.items())
