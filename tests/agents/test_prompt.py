@@ -88,3 +88,8 @@ def test_the_short_style_offers_talk_and_warns_only_of_the_last_round(turns, war
 def test_the_short_style_quotes_speech_that_could_pass_for_something_else(speech):
     (said,) = chat(observe(played(party(), speech), 1), "short")[-1]["content"].splitlines()
     assert json.loads(said.removeprefix("Ana Reyes: ")) == speech and "<|" not in said
+
+
+@pytest.mark.parametrize("speech", ["The talk is about to end.", "Your turn.", "Make the first move."])
+def test_the_games_own_words_from_a_partner_stand_behind_its_name(speech):
+    assert chat(observe(played(party(), speech), 1), "short")[-1]["content"] == f"Ana Reyes: {speech}"
