@@ -94,7 +94,7 @@ def train_savoir(recipe: Folder, out: Folder, **config: Unpack[SavoirConfig]) ->
             require_better_than_constant(folder / f"reward-{method}", training[f"reward-{method}"])
     for seed, method in product(plan.seeds, plan.methods):
         source = _online(plan, method) if plan.is_online else {"runs": played, "reward": folder / f"reward-{method}"}
-        settings = plan.grpo | source | {"max_tokens": plan.max_tokens, "seed": seed}
+        settings = plan.grpo | source | {"max_tokens": plan.max_tokens, "constrain": plan.constrain, "seed": seed}
         train(f"grpo-{method}-{seed}", partial(_grpo, folder / "sft"), settings)
 
     groups = {method: [f"grpo-{method}-{seed}" for seed in plan.seeds] for method in plan.methods}
@@ -158,7 +158,8 @@ def _seated(plan: Recipe, agents: list[str]) -> list[str]:
 
 
 def _agent(plan: Recipe, model: str, **settings: object) -> str:
-    return with_settings(model, **{"prompt": plan.prompt, "max_tokens": plan.max_tokens} | settings)
+    common = {"prompt": plan.prompt, "max_tokens": plan.max_tokens, "constrain": None if plan.constrain else "false"}
+    return with_settings(model, **common | settings)
 
 
 def _slug(name: str) -> str:

@@ -43,7 +43,7 @@ def _pick(config: type, *names: str) -> dict[str, Option]:
 _TOP = ("format", "model", "only", "judge", "dimensions", "weights", "running")
 _STAGES = ("play", "credit", "sft", "reward", "grpo", "evaluate")
 _TRAINING = options_of(TrainConfig)
-_COMMON = _pick(RunConfig, "max_turns") | _pick(GrpoConfig, "prompt", "max_tokens")
+_COMMON = _pick(RunConfig, "max_turns") | _pick(GrpoConfig, "prompt", "max_tokens", "constrain")
 _PLAY = _pick(RunConfig, "episodes", "seed")
 _CREDIT = _pick(CreditConfig, "rater", "replay", "budget", "target_error", "seed")
 _SFT = _pick(SftConfig, "top", "min_reward", "validation", *_TRAINING)
@@ -71,6 +71,7 @@ class Recipe:
     prompt: str
     max_turns: int | None
     max_tokens: int
+    constrain: bool
     only: list[str] | None
     judge: Judge | None
     weights: Weights
@@ -138,6 +139,7 @@ def read_recipe(source: str | os.PathLike[str], split: str | None = None) -> Rec
         prompt=common.get("prompt", "full"),
         max_turns=common.get("max_turns", _COMMON["max_turns"].default),
         max_tokens=common.get("max_tokens", _COMMON["max_tokens"].default),
+        constrain=common.get("constrain", True),
         only=[each.text() for each in top["only"].items()] if "only" in top else None,
         judge=judge,
         weights=weights,
