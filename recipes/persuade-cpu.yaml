@@ -13,7 +13,7 @@ play:
   episodes: 450
 
 sft: {max_steps: 200, batch_size: 4, learning_rate: 0.001, schedule: linear, layers: 12-29, validation: 0}
-grpo: {advantage: value, max_steps: 30, batch_size: 4, accumulation: 4, learning_rate: 0.0005, layers: 12-29, save_steps: 5}
+grpo: {advantage: value, max_steps: 20, batch_size: 4, accumulation: 4, learning_rate: 0.0005, layers: 12-29, save_steps: 5}
 
 evaluate:
   exams: [{scenario: persuade, split: test, episodes: 128}]  # in each seat

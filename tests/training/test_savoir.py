@@ -91,7 +91,7 @@ def test_the_self_play_recipe_runs_shrunk_in_both_roles_and_resumes(tiny, cli, t
     recipe |= {"model": str(tiny), "max_turns": 4, "max_tokens": 12}
     for stage in ("sft", "grpo"):
         recipe[stage] |= {"max_steps": 1, "batch_size": 2, "accumulation": 1, "layers": 0}
-    recipe["grpo"] |= {"group": 2, "eval_episodes": 2}
+    recipe["grpo"] |= {"eval_episodes": 2}
     recipe["play"]["episodes"] = recipe["evaluate"]["exams"][0]["episodes"] = 3
     del recipe["evaluate"]["dtype"]
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
@@ -104,6 +104,7 @@ def test_the_self_play_recipe_runs_shrunk_in_both_roles_and_resumes(tiny, cli, t
         ("speaker", "self", True),
         ("listener", "self", True),
     }
+    assert json.loads((out / "grpo-value-0/training.json").read_text())["settings"]["constrain"] is False
     listened = export(out / "exams/test/scripted-expert/grpo-value-0-agent_1")
     assert [each["agents"] for each in listened] == [{"agent_0": "scripted:expert", "agent_1": "grpo-value-0"}] * 3
 
@@ -212,6 +213,8 @@ def test_a_recipe_needs_a_reward_model_or_an_advantage(tmp_path):
     (tmp_path / "recipe.yaml").write_text(bare)
     with pytest.raises(InputError, match="Give `grpo` an `advantage`, or add a `reward` section"):
         read_recipe(tmp_path / "recipe.yaml")
+    (tmp_path / "recipe.yaml").write_text(bare + "grpo: {advantage: value, batch_size: 6}")
+    assert read_recipe(tmp_path / "recipe.yaml").is_online
     (tmp_path / "recipe.yaml").write_text(bare + "grpo: {advantage: [value, outcome]}\nonly: agent_1")
     plan = read_recipe(tmp_path / "recipe.yaml")
     assert (plan.methods, plan.seats(plan.exams[0])) == (["value", "outcome"], ["agent_1"])

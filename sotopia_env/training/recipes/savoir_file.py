@@ -197,7 +197,9 @@ def _check(recipe: Recipe, sections: Mapping[str, Node]) -> None:
         if recipe.reward.get("weighted") and (exact := set(recipe.methods) & {*BY_RULE, VALUE}):
             raise InputError(f"{min(exact)} credit has no standard errors to weight by. Remove it, or `weighted`.")
     with sections["grpo"].placing_errors():
-        samples_a_step(optimize_config(resolve(GrpoConfig, recipe.grpo)))
+        for method in recipe.methods:  # An advantage has its own default group.
+            own = {"advantage": method} if recipe.is_online else {}
+            samples_a_step(optimize_config(resolve(GrpoConfig, recipe.grpo | own)))
         if (limit := train_config(recipe.grpo)["max_length"]) <= recipe.max_tokens:
             raise InputError(f"max_length is {limit}, which a reply of max_tokens would fill. Raise it.")
     with sections["evaluate"].placing_errors():
