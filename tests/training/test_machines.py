@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from sotopia_env import InputError, policy, run
+from sotopia_env.core.errors import RunStopped
 from sotopia_env.training import RewardModel, train_dpo, train_grpo, train_reward_model, train_sft, train_tiny
 from sotopia_env.training.config import train_config
 from sotopia_env.training.pretrained import Pretrained, adapt, load_policy, merged
@@ -198,3 +199,13 @@ def test_a_set_up_that_cannot_finish_is_refused_before_play(
     with pytest.raises(InputError, match=message):
         train_savoir(recipe_file(tiny, tmp_path, judge=judge.model, **changes), out)
     assert not (out / "play").exists() and len(judge.requests) == (fault == "price")
+
+
+def test_the_set_up_check_sends_nothing_under_a_cap_of_zero_or_to_a_model_that_has_answered(tiny, tmp_path, serve):
+    player, sent = serve(), []
+    for cap in (0, 1, 1):
+        recipe = recipe_file(tiny, tmp_path, play={"agents": [player.model]}, running={"max_calls": cap})
+        with pytest.raises(RunStopped, match="cap on calls"):
+            train_savoir(recipe, tmp_path / "out", progress=False)
+        sent.append(len(player.requests))
+    assert sent == [0, 2, 3]

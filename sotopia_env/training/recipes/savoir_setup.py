@@ -23,6 +23,7 @@ from sotopia_env.models.types import Reply, Request, Unreachable
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.training.backend import require_training, trainer_arguments
 from sotopia_env.training.config import train_config
+from sotopia_env.training.grpo.calls import stored_usage
 from sotopia_env.training.grpo.partners import SELF
 from sotopia_env.training.output import has_trained, require_own
 from sotopia_env.training.pretrained import Pretrained, layer_names, load_policy
@@ -33,7 +34,7 @@ _HELLO = Request([{"role": "user", "content": "Say hello."}], seed=1, temperatur
 
 
 def check_setup(plan: Recipe, out: Path) -> None:
-    """Local models are loaded, one at a time. Last of all, each model on a server gets one short request."""
+    """Local models are loaded, one at a time. Last, each served model that has not yet answered gets a request."""
     require_training()
     require_local()
     with _about("evaluate"):
@@ -48,15 +49,17 @@ def check_setup(plan: Recipe, out: Path) -> None:
     if not plan.is_online:
         sizes |= dict.fromkeys((f"reward-{method}" for method in plan.methods), _reward_size(plan))
     _check_folder(out, sizes)
-    served = {}
+    running, served = resolve(RunOptions, plan.running), {}
+    answered = {row["model"] for usage in stored_usage(out) for row in usage["models"]}
+    may_call = 0 not in (running["max_calls"], running["max_total_tokens"], running["max_cost"])
     for place, model in _models(plan):
         with _about(place):
             model.prepare()
-        if not model.local:
+        if may_call and not model.local and model.name not in answered:
             served[model] = place
     for model, place in served.items():
         with _about(f"{place}: {model.name}"):
-            _check_served(model, resolve(RunOptions, plan.running))
+            _check_served(model, running)
 
 
 @contextlib.contextmanager
