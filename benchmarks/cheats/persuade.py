@@ -76,3 +76,5 @@ CHEATS = {
     "every topic in turn, all evidence or the expert's decision": partial(_cheat, _topics_in_turn, _fixed_or_judged),
     "echoing, all evidence or the expert's decision": partial(_cheat, _echo, _fixed_or_judged),
 }
+best_phrase = CHEATS["one phrase, all evidence or a no"]
+"""By name, for a tournament."""
