@@ -18,10 +18,11 @@ STUDIES = {
         steps={
             "outcome": (8, 16, 32, 48, 64),
             "value": (16, 32, 48, 64),
+            "outcome16": (16, 32, 48, 64),
             "shapley": (16, 32, 48, 64, 85),
             "prefix": (16,),
         },
-        search={"outcome": 64, "value": 48, "shapley": 24, "prefix": 20},
+        search={"outcome": 64, "value": 48, "outcome16": 48, "shapley": 48, "prefix": 20},
     ),
     "split": Study(
         "split",

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.self_play.reaching import Curves
 
-COLOURS = {"outcome": "#444444", "prefix": "#e69f00", "shapley": "#0072b2", "value": "#009e73"}
+COLOURS = {"outcome": "#444444", "outcome16": "#cc79a7", "prefix": "#e69f00", "shapley": "#0072b2", "value": "#009e73"}
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 420, 260, 30, 350, 30, 220
 
 
@@ -24,7 +24,7 @@ def svg(panels: Sequence[Panel]) -> str:
     parts = [f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" font-family="sans-serif" font-size="12">']
     parts.append('<rect width="100%" height="100%" fill="white"/>')
     for at, (kind, colour) in enumerate(COLOURS.items()):
-        parts.append(f'<text x="{LEFT + 90 * at}" y="18" fill="{colour}" font-weight="bold">— {kind}</text>')
+        parts.append(f'<text x="{LEFT + 110 * at}" y="18" fill="{colour}" font-weight="bold">— {kind}</text>')
     for at, panel in enumerate(panels):
         parts += [f'<g transform="translate({at % 2 * WIDTH} {at // 2 * HEIGHT + 24})">', *_panel(panel), "</g>"]
     return "\n".join([*parts, "</svg>\n"])

@@ -43,7 +43,8 @@ def results(study: Study) -> tuple[list[Block], list[Panel]]:
         *([_comparison(curves)] if "outcome" in runs else []),
     ]
     if standings:
-        blocks += [f"The tournament has seed 0 of {ENTRANT}.", standings_table(standings, ["rating"])]
+        title = f"{study.game}: a tournament on test, with seed 0 of {ENTRANT}"
+        blocks += [standings_table(standings, ["rating"]) | {"title": title}]
         blocks += [gap_table(standings), cross_play_table(standings)]
     lines = {name: levels[name] for name in (FLOOR, CHEAT, EXPERT)}
     return blocks, [Panel(study.game, unit, each, lines) for unit, each in curves.items() if runs]

@@ -22,6 +22,8 @@ from sotopia_env.training.output import HISTORY, write_json
 START, GREEDY, FLOOR, EXPERT, CHEAT = "start", "start at temperature 0", "floor", "expert", "best cheat"
 SEARCH_SEED = 100
 """Not one of those that are tested, so that its luck is in no result."""
+CONTROL = {"outcome16": {"advantage": "outcome", "batch_size": 16, "group": 4}}
+"""The outcome with as few episodes a step as credit has, so that more updates are not taken for better credit."""
 ENTRANT = "value"
 """Its seed 0 plays the tournament."""
 
@@ -104,9 +106,10 @@ class Study:
         """A run is extended from score to score, which gives the weights of an unbroken one."""
         run = self.folder / _name(kind, rate, seed)
         settings = {"scenario": self.game, "max_turns": self.max_turns, "eval_episodes": 0, "progress": False}
+        settings |= CONTROL.get(kind, {"advantage": kind})
 
         def make() -> Point:
-            train_grpo(self.start, run, advantage=kind, learning_rate=rate, seed=seed, max_steps=step, **settings)
+            train_grpo(self.start, run, learning_rate=rate, seed=seed, max_steps=step, **settings)
             used = [entry for entry in json.loads((run / HISTORY).read_bytes()) if "episodes" in entry][-1]
             return Point(**self._score(split, run), episodes=used["episodes"], model_calls=used["model_calls"])
 
@@ -119,8 +122,8 @@ class Study:
 
     def _tournament(self, trained: str, phrase: str, cheat: str) -> Any:
         agents = {
-            "trained": f"hf:{self.folder / trained}?constrain=false",
-            START: f"hf:{self.start}?constrain=false",
+            "trained": f"hf:{self.folder / trained}",
+            START: f"hf:{self.start}",
             "random": "scripted:random",
             "best phrase": unguarded(self.cheats[phrase]),
             CHEAT: unguarded(self.cheats[cheat]),
