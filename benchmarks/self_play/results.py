@@ -76,6 +76,6 @@ def _comparison(curves: Mapping[str, Mapping[str, Curves]]) -> Table:
         for kind, own in kinds.items():
             cost, row = first_crossing(own, target), rows.setdefault(kind, {})
             row[unit] = round(cost) if cost < math.inf else f"not in {own[:, -1, 0].mean():,.0f}"
-            row[f"{unit} ratio"] = None if kind == "outcome" else cost_ratio(own, kinds["outcome"])
+            row[f"{unit} ratio"] = None if kind == "outcome" or cost == math.inf else cost_ratio(own, kinds["outcome"])
     columns = {f"{unit} ratio": SCORE for unit in curves}
     return Table(title=f"The cost of first reaching {target:.2f}", note="", rows=rows, columns=columns)
