@@ -52,8 +52,9 @@ async def play_out(
             state = await awaited(next_round(state, policies))
             if watch:
                 watch(state)
-    except FatalModelError:
-        raise
+    except FatalModelError as error:
+        asked = " or ".join(AGENTS[seat] for seat in rules.to_act(state))
+        raise type(error)(f"{asked}: {error}") from error
     except (ModelError, PolicyError) as error:
         return state, str(error)
     return state, None

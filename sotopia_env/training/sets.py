@@ -40,7 +40,8 @@ class Selection(TypedDict, total=False):
     min_reward: Annotated[float | None, Option(None, "Only turns of agents who ended with at least this reward.")]
     min_credit: Annotated[float | None, Option(None, "Only turns with at least this credit.")]
     top: Annotated[
-        float | None, Option(None, "Only the best turns, such as 0.25 of them.", above=0, most=1, metavar="SHARE")
+        float | None,
+        Option(None, "Only the best turns, such as 0.25, with all ties.", above=0, most=1, metavar="SHARE"),
     ]
     by: Annotated[
         Literal["reward", "credit"] | None,

@@ -27,7 +27,7 @@ def play(out, first, scenario="bargain", **settings):
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     folders = [play(tmp_path_factory.mktemp(name), f"scripted:{name}") for name in ("conceder", "hardliner")]
-    credit(folders[0], only=["agent_0"], budget=16, progress=False)
+    credit(folders[0], only=["agent_0"], budget=16, agents="scripted:random", progress=False)
     return folders
 
 

@@ -126,7 +126,7 @@ def test_a_checkpoint_keeps_the_sampling_of_its_preset_through_further_training(
     assert (Pretrained.of(first).sampling, Pretrained.of(second).sampling) == (kept, kept | {"top_k": 5})
     assert load_agent(Pretrained.of(tiny).agent(first)).identity() == load_agent(str(preset)).identity()
     played_with = load_agent(f"hf:{second}").solver.model.settings
-    assert played_with == replace(load_agent(str(preset)).solver.model.settings, top_k=5, batch=32)
+    assert played_with == replace(load_agent(str(preset)).solver.model.settings, top_k=5, batch=None)
     with pytest.raises(InputError, match=r"sampling\.temperature was 0\.8 and is now 0\.2"):
         train_sft(REPLIES, f"{preset}?temperature=0.2", first, **QUICK, max_steps=1)
     train_sft(replace(REPLIES, think="steps"), first, tmp_path / "thinker", **QUICK, max_steps=1)

@@ -143,7 +143,7 @@ def test_the_command_plays_episodes_against_a_pool(policy, tmp_path):
         ({"scenario": None, "questions": "tom-hard", "draw": "hard"}, "draw has no effect"),
         ({"reward": "no-such-folder"}, "reward model's folder"),
         ({"weights": "charm=1"}, "unknown dimension"),
-        ({"prompt": "short"}, "unknown prompt"),
+        ({"prompt": "brief"}, "unknown prompt"),
         ({"learning_rat": 1}, "learning_rate"),
     ],
 )
