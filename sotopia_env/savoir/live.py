@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any, TypeGuard, Unpack
 
-from sotopia_env.agents.catalog import AgentLike, Seating, seat_agents
+from sotopia_env.agents.catalog import AgentLike, Seating, load_agent, seat_agents
 from sotopia_env.core.config import Option, configured
 from sotopia_env.core.episode import COMPLETE, Episode
 from sotopia_env.core.errors import InputError, ModelError, PolicyError, unknown
@@ -74,17 +75,45 @@ def credit_episodes(
         return [replace(each, credit=None) for each in listed]
     seats, only = max((each.agents for each in scenarios), key=len), as_names(config["only"])
     crediting = live_crediting(method, policies, seats, only, all_games, judge, config["value"])
-    mixed = next((each for each in listed if len(set(each.agents.values())) > 1), None)
-    if mixed and is_lone(policies) and method.replay == IN_PLACE and method.name != VALUE:
+    creditings = [crediting] * len(listed)
+    if is_lone(policies) and method.replay == IN_PLACE and method.name != VALUE:
+        creditings = _with_partners(listed, crediting)
+    scaled = [
+        one if _scored_by(each, one.rollouts.judge) else replace(one, same_judge=False)
+        for each, one in zip(listed, creditings, strict=True)
+    ]
+    return LiveCredit(listed, scaled, only).run()
+
+
+def _with_partners(episodes: Sequence[Episode], crediting: Crediting) -> list[Crediting]:
+    """One policy takes the seats that the caller played, which have no label, and their partners keep their own.
+
+    A stand-in would take over wherever a turn is redrawn, and that turn would earn the difference.
+    """
+
+    @cache
+    def seated(partners: tuple[tuple[str, str], ...]) -> Crediting:
+        for agent, label in partners:
+            if not label.startswith("scripted:"):  # Any other label might run code or pay for calls.
+                raise InputError(
+                    f"{agent} was played by {label!r:.100}. Give a policy for each seat, as in [policy, partner], "
+                    "or give [policy] to have it stand in for the partner."
+                )
+        agents = {**crediting.rollouts.agents, **{agent: load_agent(label) for agent, label in partners}}
+        return replace(crediting, rollouts=replace(crediting.rollouts, agents=agents))
+
+    def partners_of(episode: Episode) -> tuple[tuple[str, str], ...]:
+        is_callers = episode.status == COMPLETE and not all(episode.agents.values())
+        return tuple((agent, label) for agent, label in episode.agents.items() if label and is_callers)
+
+    mixed = next((each for each in episodes if all(each.agents.values()) and len({*each.agents.values()}) > 1), None)
+    if mixed:
         warnings.warn(
             f"episode {mixed.id} had different players, {dict(mixed.agents)}, and one policy takes all their seats in "
             "the rollouts. Early turns then earn the difference between the partners. Give a policy for each seat.",
-            stacklevel=3,
+            stacklevel=4,
         )
-    anew = replace(crediting, same_judge=False)
-    return LiveCredit(
-        listed, [crediting if _scored_by(each, crediting.rollouts.judge) else anew for each in listed], only
-    ).run()
+    return [seated(partners_of(each)) for each in episodes]
 
 
 def is_lone(policies: Seating | None) -> TypeGuard[AgentLike]:

@@ -72,8 +72,11 @@ def test_one_policy_does_not_take_the_seat_of_a_partner():
     expected = credit_episodes(plain, both, budget=8, only="agent_0")
     assert play(SavoirWrapper(envs(partners=partners), RANDOM, budget=8), 10) == expected
     assert play(SavoirWrapper(envs(partners=partners), [RANDOM], budget=8), 10) != expected
+    assert credit_episodes(plain, RANDOM, budget=8, only="agent_0") == expected
+    with pytest.raises(InputError, match="agent_1 was played by 'py:mine"):
+        credit_episodes([replace(plain[0], agents={"agent_0": "", "agent_1": "py:mine.py:act"})], RANDOM, budget=8)
     with pytest.warns(UserWarning, match="a policy for each seat"):
-        credit_episodes(plain, RANDOM, budget=8)
+        credit_episodes([replace(plain[0], agents={"agent_0": "one", "agent_1": "other"})], RANDOM, budget=8)
     single = SavoirWrapper(gymnasium.make("sotopia_env/Social-v0", partner=both[1], max_turns=6), RANDOM, budget=8)
     single.reset(seed=0)
     while not single.step("Hello.")[2]:
