@@ -8,6 +8,7 @@ from functools import partial
 from typing import Annotated, Any, Unpack
 
 from sotopia_env.core.config import Option, configured
+from sotopia_env.core.errors import InputError
 from sotopia_env.core.seeds import digest
 from sotopia_env.inputs.paths import Folder
 from sotopia_env.questions.types import MAX_OPTIONS
@@ -110,6 +111,11 @@ def _sft(data: TrainingSet, output: Output) -> SftSummary:
 
 def _dpo(data: TrainingSet, output: Output, beta: float) -> OfflineSummary:
     training = _Training(data, output, partial(rankings, numbers=itertools.count()))
+    if output.record["defaults"] == 1 and any(len(each.replies) > 2 for each in training.examples):
+        raise InputError(
+            f"{output.folder} was begun by version 0.1, which batched the pairs of one question apart. A step now "
+            "takes them together, so this training cannot go on. A finished model still plays. Use a new folder."
+        )
     from transformers import TrainingArguments
     from trl.trainer.utils import disable_dropout_in_model
 

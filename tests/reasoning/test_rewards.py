@@ -9,7 +9,7 @@ from sotopia_env.models.model import load_model
 from sotopia_env.questions import evaluate, load_questions
 from sotopia_env.questions.card import reasoning_tables
 from sotopia_env.questions.records import Answer
-from sotopia_env.questions.thoughts import split_reply, true_reply, true_stages, words, write_thought
+from sotopia_env.questions.thoughts import sentences, split_reply, true_reply, true_stages, words, write_thought
 from sotopia_env.questions.tom_hard.stage import phrasebooks
 from sotopia_env.reasoning import (
     SocialReward,
@@ -147,6 +147,25 @@ def test_a_reply_that_does_not_reason_earns_no_content_and_little_structure(chea
     replies = [reply(q, write_thought(write(q))) for q in QUESTIONS]
     assert fmean(structure_reward(replies, **COLUMNS)) <= most
     assert fmean(content_reward(replies, **COLUMNS)) < 0.03
+    assert max(SocialReward()(replies, **COLUMNS)) < 1.7
+
+
+def template(question):
+    """The story's last sentence, and two stock sentences around one of its words."""
+    last = sentences(question.story)[-1]
+    word = max(words(last), key=len) if question.language == "en" else last[:3]
+    return ending(question, last, f"There is a belief about {word}.", f"Some goal involves {word}.")
+
+
+def test_only_the_ground_truth_tells_a_fixed_template_from_reasoning():
+    replies = [reply(q, write_thought(template(q))) for q in QUESTIONS]
+    totals = SocialReward()(replies, **COLUMNS)
+    assert fmean(totals) == pytest.approx(1.54, abs=0.01) and max(totals) < 1.7
+    assert fmean(SocialReward()(replies, **COLUMNS | {"truth": [None] * len(replies)})) == pytest.approx(2, abs=0.01)
+
+
+def test_reasoning_that_is_fitted_to_a_lucky_guess_loses_the_cues():
+    assert max(SocialReward()([changed(q, 0, q.story) for q in QUESTIONS], **COLUMNS)) == pytest.approx(2 - 1 / 6)
 
 
 def test_a_response_may_not_hedge_or_go_with_an_answer_that_is_no_option():

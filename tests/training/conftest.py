@@ -1,4 +1,5 @@
 import gc
+import json
 
 import pytest
 
@@ -16,3 +17,15 @@ def quick_collections():
     gc.freeze()
     yield
     gc.unfreeze()
+
+
+@pytest.fixture
+def as_first_release():
+    """Makes a trainer's record what version 0.1 wrote, with these changes."""
+
+    def rewrite(folder, **changes):
+        record = json.loads((folder / "training.json").read_text())
+        record.pop("defaults", None)
+        (folder / "training.json").write_text(json.dumps(record | changes))
+
+    return rewrite

@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from sotopia_env import InputError
 from sotopia_env.questions import load_questions
 from sotopia_env.questions.code_words import MEANINGS
+from sotopia_env.training import train_pragmatics
 
 pytestmark = pytest.mark.slow
 pytest.importorskip("trl")
@@ -74,6 +76,13 @@ def test_validation_chooses_the_rates_and_only_a_judge_that_passes_gives_lnrs(re
     shown = recipe(*sizes, *sweep[2:], *sweep[:2], "--judge", serve(lambda request: '{"1": 9, "2": 3}').model)
     assert "the judge failed its check" in " ".join(shown.split())
     assert "RS" not in json.loads((tmp_path / "out/results.json").read_text())["table"]["rows"]["DPO"]
+
+
+def test_a_folder_of_version_0_1_is_refused_before_any_training(tmp_path):
+    (tmp_path / "sft").mkdir()
+    (tmp_path / "sft/training.json").write_text(json.dumps({"format": 1, "summary": {"steps": 1}}))
+    with pytest.raises(InputError, match=r"version 0\.1"):
+        train_pragmatics("any/model", tmp_path, questions="code-words")
 
 
 def test_the_general_set_has_each_answer_in_each_place():

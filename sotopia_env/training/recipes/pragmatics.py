@@ -24,7 +24,7 @@ from sotopia_env.tables.types import DIFFERENCE, Cell, Column, Table
 from sotopia_env.training.backend import require_training
 from sotopia_env.training.config import TrainConfig, learning_rate, read_layers, train_config
 from sotopia_env.training.offline import Beta, OfflineSummary, train_dpo, train_sft
-from sotopia_env.training.output import read_record
+from sotopia_env.training.output import has_first_defaults, read_record
 from sotopia_env.training.pretrained import Pretrained
 from sotopia_env.training.recipes.evaluation import (
     FINE_SCORE,
@@ -89,6 +89,8 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
     base, training, language, judge = Pretrained.of(model), train_config(config), config["language"], config["judge"]
     asked = load_trainable(config["questions"], language=language, items=config["items"], seed=config["seed"])
     stages = Stages(Path(out).expanduser().resolve(), config["progress"])
+    if has_first_defaults(stages.out / folder_name(SFT)):
+        raise InputError(f"{out} was begun by version 0.1, which trained with the options shown. Use a new folder.")
     running = RunOptions(concurrency=32, progress=config["progress"])
     source, split = evaluation_source(config["questions"], config["exam_questions"], config["split"])
     social_set = EvaluationSet(stages, source, split, config["exam"], language, **running)

@@ -1,7 +1,8 @@
 """Social-R1: a warm start on true reasoning, then GRPO on process rewards."""
 
 import math
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -24,7 +25,7 @@ from sotopia_env.training.grpo.datasets import QuestionDataset
 from sotopia_env.training.grpo.run import optimize
 from sotopia_env.training.grpo.samples import Sampling
 from sotopia_env.training.offline import train_sft
-from sotopia_env.training.output import read_record
+from sotopia_env.training.output import has_first_defaults, read_record
 from sotopia_env.training.pretrained import Pretrained
 from sotopia_env.training.recipes.evaluation import EvaluationConfig, folder_name
 from sotopia_env.training.recipes.social_r1_results import Comparison
@@ -124,7 +125,16 @@ def train_social_r1(model: Folder, out: Folder, **config: Unpack[SocialR1Config]
         return stage_questions("social-r1", stage, source, seed, config["language"], chosen["items"])
 
     seeds = range(config["seed"], config["seed"] + config["seeds"])
+    runs = {(name, seed): _stage(name, seed, seeds[0]) for name in rewards for seed in seeds}
+    _require_one_method(stages.out, runs.values(), chosen["grpo_steps"])
     datasets = [QuestionDataset.with_gold(asked("grpo", questions, seed), seed) for seed in seeds]
+    bare = sum(not each.truth for each in datasets[0].questions)
+    if bare and config["content"] == RULES and "content" not in reward.drop:
+        warnings.warn(
+            f"{bare:,} of {datasets[0].size:,} questions have no ground truth. On those, the rules pay a fixed "
+            "template as much as sound reasoning. Give --content a judge model.",
+            stacklevel=3,
+        )
     sources = _by_stage(questions if warm_questions is None else warm_questions) if chosen["warm_start"] else {}
     warm = {stage: asked(stage, source) for stage, source in sources.items()}
     if has_begun and not all((stages.out / stage).is_dir() for stage in warm):
@@ -145,10 +155,9 @@ def train_social_r1(model: Folder, out: Folder, **config: Unpack[SocialR1Config]
     def reinforce(name: str, dataset: QuestionDataset) -> Path:
         exploring = after_sft(chosen | {"seed": dataset.seed}, chosen["groups"])
         scored = Scored(rewards[name], chosen["grpo_steps"] * chosen["groups"])
-        own = "grpo" if name == FULL else folder_name(name)
-        stage = own if dataset is datasets[0] else f"seed-{dataset.seed}/{own}"
+        stage = runs[name, dataset.seed]
         summary = stages.do(stage, lambda folder: optimize(start, folder, exploring, sampling, dataset, scored))
-        results.setdefault(own.replace("-", "_"), summary)
+        results.setdefault(Path(stage).name.replace("-", "_"), summary)
         return stages.out / stage
 
     trained = {name: [reinforce(name, dataset) for dataset in datasets] for name in rewards}
@@ -156,6 +165,21 @@ def train_social_r1(model: Folder, out: Folder, **config: Unpack[SocialR1Config]
         results["table"], results["diagnostics"] = comparison.tables(start if warm else None, trained)
     stages.save(RESULTS, results)
     return cast(SocialR1Summary, results)
+
+
+def _stage(reward: str, seed: int, first_seed: int) -> str:
+    own = "grpo" if reward == FULL else folder_name(reward)
+    return own if seed == first_seed else f"seed-{seed}/{own}"
+
+
+def _require_one_method(out: Path, stages: Iterable[str], steps: int) -> None:
+    """Version 0.1 had other rules for the reward, so no GRPO step may be added to a folder that has one of its."""
+    records = (read_record(out / stage) for stage in stages if has_first_defaults(out / "grpo"))
+    if not all(each and each["summary"] and each["length"] == {"max_steps": steps} for each in records):
+        raise InputError(
+            f"{out} began GRPO under version 0.1, whose rules for the reward were different. More training would mix "
+            "the two in one result. Its finished models still play. Use a new folder."
+        )
 
 
 def _with_defaults(config: SocialR1Config, is_tiny: bool) -> dict[str, Any]:
