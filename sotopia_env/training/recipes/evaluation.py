@@ -24,7 +24,7 @@ from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.resuming import has_first_defaults
 from sotopia_env.stats.differences import detectable_effect, gap, paired_difference
 from sotopia_env.stats.means import Estimate, clustered_mean, mean_over_seeds
-from sotopia_env.tables.types import DIFFERENCE, SCORE, Cell, Column, Table
+from sotopia_env.tables.types import DIFFERENCE, SCORE, Cell, Column, Row, Table
 from sotopia_env.training.config import TrainConfig
 from sotopia_env.training.recipes.stages import Stages
 
@@ -119,9 +119,13 @@ class EvaluationSet:
         return f"Accuracy on {len(self.chances)} items of {self.questions.name}; chance is {guess:.3f}"
 
     def require_unseen(self, learned: Iterable[Question]) -> None:
-        seen = {(each.story_id, each.question) for each in learned}
-        if met := [each.id for each in self.questions if (each.story_id, each.question) in seen]:
-            raise InputError(f"training uses {len(met)} evaluation questions, such as {met[0]!r}. Hold them out.")
+        """Another question about the same story counts too, as it does in `evaluate`."""
+        seen = {each.story_id or each.question for each in learned}
+        if met := [each.id for each in self.questions if (each.story_id or each.question) in seen]:
+            raise InputError(
+                f"training uses {len(met)} evaluation questions or their stories, such as {met[0]!r}. "
+                "Hold out whole stories, as ?holdout=0.2 after a file's path does."
+            )
 
     def run(self, name: str, agent: str, method: str = GENERATION) -> EvaluationResult:
         stage = evaluation_stage(self._split, name)
@@ -157,25 +161,6 @@ def power_note(other: str, differences: Iterable[Estimate | None]) -> str:
     return f" A difference of {effect:.3f} from {other} would be detected with 80% power." if effect else ""
 
 
-def paired_table(title: str, results: Mapping[str, EvaluationResult], others: Mapping[str, Values]) -> Table:
-    """A row for each of `results`, with its gain over each of `others`."""
-    rows: dict[str, dict[str, Cell]] = {
-        name: {
-            "score": each.score,
-            **{f"over {other}": each.over(values) for other, values in others.items()},
-            **each.more,
-            "calls": each.calls,
-            "tokens": each.tokens and round(each.tokens),
-        }
-        for name, each in results.items()
-    }
-    note = "95% intervals, clustered. Differences are paired. Calls and tokens are the model's own, for one decision."
-    for other, values in others.items():
-        note += power_note(other, (each.over(values) for each in results.values()))
-    columns = {"score": FINE_SCORE} | {f"over {other}": DIFFERENCE for other in others}
-    return Table(title=title, note=note, rows=rows, columns=columns)
-
-
 def mean_of_seeds(runs: Sequence[Values]) -> Estimate:
     return mean_over_seeds([[(cluster, value) for (cluster, _), value in each.items()] for each in runs])
 
@@ -186,18 +171,37 @@ def gain_of_seeds(ones: Sequence[Values], others: Sequence[Values]) -> Estimate:
     return mean_of_seeds([{key: gap(one[key], other[key]) for key in one if key in other} for one, other in pairs])
 
 
-def seeds_table(title: str, results: Mapping[str, Sequence[Values]], others: Sequence[str]) -> Table:
-    """A row for each of `results`, which have scores for each training seed, with its gain over the rows `others`."""
+def seeds_table(
+    title: str, results: Mapping[str, Sequence[Values]], others: Sequence[str], **baselines: Values
+) -> Table:
+    """A row for each of `results`, by training seed, with its gain over the rows `others` and over `baselines`."""
+    compared = {name: results[name] for name in others} | {name: [values] for name, values in baselines.items()}
     gains = {
-        other: {name: gain_of_seeds(runs, results[other]) for name, runs in results.items() if name != other}
-        for other in others
+        other: {name: gain_of_seeds(runs, theirs) for name, runs in results.items() if runs[0] is not theirs[0]}
+        for other, theirs in compared.items()
     }
     rows: dict[str, dict[str, Cell]] = {
-        name: {"score": mean_of_seeds(runs), **{f"over {other}": gains[other].get(name) for other in others}}
+        name: {"score": mean_of_seeds(runs), **{f"over {other}": gains[other].get(name) for other in gains}}
         for name, runs in results.items()
     }
     seeds = max(map(len, results.values()))
     note = f"95% intervals, over clusters and {seeds} training seeds." if seeds > 1 else "95% intervals, clustered."
-    note += " Differences are paired." + "".join(power_note(other, gains[other].values()) for other in others)
-    columns = {"score": FINE_SCORE} | {f"over {other}": DIFFERENCE for other in others}
+    note += " Differences are paired." + "".join(power_note(other, gains[other].values()) for other in gains)
+    columns = {"score": FINE_SCORE} | {f"over {other}": DIFFERENCE for other in gains}
     return Table(title=title, note=note, rows=rows, columns=columns)
+
+
+def paired_table(title: str, results: Mapping[str, EvaluationResult], others: Mapping[str, Values]) -> Table:
+    """A row for each of `results`, with its gain over each of `others`, and its cost."""
+    table = seeds_table(title, {name: [each.values] for name, each in results.items()}, (), **others)
+    rows: dict[str, Row] = {
+        name: {**table["rows"][name], **each.more, **cost([each])} for name, each in results.items()
+    }
+    return table | {"rows": rows, "note": f"{table['note']} Calls and tokens are the model's own, for one decision."}
+
+
+def cost(runs: Sequence[EvaluationResult]) -> Row:
+    """The mean calls and tokens of a decision. Tokens are left empty if any run's were not counted."""
+    counts = [each.tokens for each in runs if each.tokens is not None]
+    tokens = round(fmean(counts)) if len(counts) == len(runs) else None
+    return {"calls": fmean(each.calls for each in runs), "tokens": tokens}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from sotopia_env.agents.thinking import STAGES
@@ -15,12 +14,13 @@ from sotopia_env.questions.thoughts import words
 from sotopia_env.questions.tom_hard.sets import NAME as TOM_HARD
 from sotopia_env.questions.types import ORIGINAL, Question
 from sotopia_env.stats.means import grouped
-from sotopia_env.tables.types import DIFFERENCE, Row, Table
+from sotopia_env.tables.types import Row, Table
 from sotopia_env.training.pretrained import Pretrained
 from sotopia_env.training.recipes.evaluation import (
     EvaluationResult,
     EvaluationSet,
     Values,
+    cost,
     evaluation_source,
     gain_of_seeds,
     mean_of_seeds,
@@ -52,7 +52,7 @@ class Comparison:
         self._settings = {"dtype": config["dtype"]}
         if is_tiny:
             self._settings |= {"constrain": "false", "max_tokens": config["max_tokens"]}
-        self._met = met_in_training(self._set, list(learned), set(base.trained_on))
+        self._met = met_in_training(self._set, list(learned), base.trained_on)
 
     def tables(self, warm: Pretrained | None, trained: Mapping[str, Sequence[Path]]) -> tuple[Table, dict[str, Table]]:
         """The accuracy and the diagnostics. `trained` has each reward's folders, one for each seed."""
@@ -84,21 +84,17 @@ class Comparison:
         scores = {name: [each["score"] for each in runs] for name, runs in measured.items()}
         is_ablated = bool(scores.keys() - {BY_LIKELIHOOD, BASE, WARM, OUTCOME, FULL})
         others = [name for name in (WARM, OUTCOME, FULL) if name in scores and (name != FULL or is_ablated)]
-        table = seeds_table(self._set.title, scores, others)
-        floors = {"over chance": [self._set.chances]}
-        floors |= {"over likelihood": scores[BY_LIKELIHOOD]} if BY_LIKELIHOOD in scores else {}
+        floors = {"chance": self._set.chances}
+        floors |= {"likelihood": scores[BY_LIKELIHOOD][0]} if BY_LIKELIHOOD in scores else {}
+        table = seeds_table(self._set.title, scores, others, **floors)
         rows: dict[str, Row] = {name: {**row} for name, row in table["rows"].items()}
         for name, runs in results.items():
-            for column, floor in floors.items():
-                rows[name][column] = None if floor is scores[name] else gain_of_seeds(scores[name], floor)
             rows[name] |= _means(measured[name], (FAMILY, DISTRACTED))
             if unparsed := sum(answer.status == UNPARSED for each in runs for answer in each.answers):
                 rows[name]["unparsed"] = unparsed
-            rows[name]["calls"] = fmean(each.calls for each in runs)
-            rows[name]["tokens"] = round(fmean(each.tokens or 0 for each in runs))
+            rows[name] |= cost(runs)
         note = f" {len(self._met)} families or stories are left out, since training met them." if self._met else ""
-        columns = {**table["columns"], **dict.fromkeys(floors, DIFFERENCE)}
-        return table | {"rows": rows, "columns": columns, "note": table["note"] + note}
+        return table | {"rows": rows, "note": table["note"] + note}
 
 
 def met_in_training(held_out: EvaluationSet, learned: Sequence[Question], earlier: set[str]) -> set[str]:
