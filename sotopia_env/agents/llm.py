@@ -148,6 +148,12 @@ def trained_sampling(folder: Path) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in kept.items()}
 
 
+def trained_on(folder: Path | None) -> set[str]:
+    """The scenarios, clusters of questions and stories that this checkpoint records having been trained on."""
+    names = _training_record(folder).get("trained_on") if folder else None
+    return set(map(str, names)) if isinstance(names, list) else set()
+
+
 def _training_record(folder: Path) -> dict[str, Any]:
     """Empty where there is none of ours: another tool may write a file of this name."""
     try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Unpack
 
 from sotopia_env.agents.catalog import AgentLike, load_agent
-from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker
+from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker, trained_on
 from sotopia_env.agents.solver import Solver
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.config import Option, configured, part
@@ -18,7 +18,14 @@ from sotopia_env.models.model import Model, load_model
 from sotopia_env.models.session import Session
 from sotopia_env.questions import asking, general, rating
 from sotopia_env.questions.card import question_card
-from sotopia_env.questions.library import QuestionFilter, QuestionSource, is_generated, load_held_out, load_questions
+from sotopia_env.questions.library import (
+    ALL,
+    QuestionFilter,
+    QuestionSource,
+    is_generated,
+    load_held_out,
+    load_questions,
+)
 from sotopia_env.questions.records import (
     ABOUT,
     ANSWER,
@@ -109,7 +116,8 @@ def _best(scores: Sequence[float], seed: int) -> int:
 def evaluate(questions: QuestionSource, model: AgentLike, out: Folder, **config: Unpack[EvalConfig]) -> EvalSummary:
     """Put questions to a model, and return the summary with its report card. The same call resumes.
 
-    With no `split`, it asks the held-out questions, or those that the folder began with.
+    With no `split`, it asks the held-out questions, or those that the folder began with. Stories that a checkpoint
+    was trained on are left out, unless the `split` is train or all.
 
     Args:
         questions: A generator's name, a file, a folder, or `Question`s.
@@ -119,6 +127,7 @@ def evaluate(questions: QuestionSource, model: AgentLike, out: Folder, **config:
     agent = load_answering(model)
     assert agent.solver is not None
     asked, split = _load(questions, out, part(QuestionFilter, config))
+    asked = _unseen(asked, split, agent.label, trained_on(agent.solver.model.folder))
     if config["method"] == OPEN:
         asked = replace(asked, items=tuple(map(without_options, asked)))
     judge = load_model(config["judge"]) if config["judge"] else None
@@ -160,6 +169,20 @@ def _load(source: QuestionSource, out: Folder, chosen: QuestionFilter) -> tuple[
     if not chosen["split"] and has_first_defaults(out):
         return load_questions(source, **chosen), None
     return load_held_out(source, **chosen)
+
+
+def _unseen(questions: Questions, split: str | None, label: str, learned: set[str]) -> Questions:
+    """Without the clusters of the stories `learned`. A family's name would not tell, since two files may share it."""
+    met = {each.cluster for each in questions if each.story_id in learned}
+    if not met:
+        return questions
+    kept = tuple(each for each in questions if each.cluster not in met)
+    fact = f"{label} was trained on the stories of {len(questions) - len(kept):,} of {len(questions):,} questions"
+    if split in (ALL, "train"):
+        return replace(questions, limits=(*questions.limits, f"{fact}. They are in every figure."))
+    if not kept:
+        raise InputError(f"{fact}. Give held-out ones. To ask these all the same, add --split all or train.")
+    return replace(questions, items=kept, limits=(*questions.limits, f"{fact}. Those are left out."))
 
 
 def without_options(question: Question) -> Question:

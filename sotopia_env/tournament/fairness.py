@@ -1,12 +1,10 @@
 """Two advantages that would pass for skill: having trained on the scenarios, and being held to legal moves."""
 
-import contextlib
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from sotopia_env.agents.catalog import load_agent
-from sotopia_env.agents.llm import TRAINING_RECORD
+from sotopia_env.agents.llm import trained_on
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.errors import InputError
 from sotopia_env.core.scenario import Scenario
@@ -28,18 +26,12 @@ def require_unseen(entrants: Mapping[str, Agent], scenarios: Iterable[Scenario])
 
 def seen_in_training(entrants: Mapping[str, Agent], scenarios: Iterable[Scenario]) -> Iterator[str]:
     """A sentence for each checkpoint that was trained on some of these scenarios."""
-    learned = {label: clusters for label, agent in entrants.items() if (clusters := _trained_on(agent))}
+    folders = {label: agent.solver.model.folder for label, agent in entrants.items() if agent.solver}
+    learned = {label: clusters for label, folder in folders.items() if (clusters := trained_on(folder))}
     played = set(map(cluster_of, scenarios)) if learned else set()
     for label, clusters in learned.items():
         if met := played & clusters:
             yield f"{label} was trained on {len(met)} of these {len(played)} scenarios."
-
-
-def _trained_on(agent: Agent) -> set[str]:
-    if agent.solver and (folder := agent.solver.model.folder):
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # none of our trainers recorded any
-            return set(json.loads((folder / TRAINING_RECORD).read_bytes())["trained_on"])
-    return set()
 
 
 def constrain_alike(log: RunLog, players: Mapping[str, Agent]) -> dict[str, Agent]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sotopia_env.agents.llm import SAMPLING, TRAINING_RECORD, trained_sampling, trained_settings
+from sotopia_env.agents.llm import SAMPLING, trained_on, trained_sampling, trained_settings
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.thinking import Think
 from sotopia_env.core.errors import InputError, unknown
@@ -69,11 +69,9 @@ class Pretrained:
         return with_settings(f"hf:{self.source}", revision=self.revision, **trained_sampling(Path(like)) | settings)
 
     @property
-    def trained_on(self) -> list[str]:
+    def trained_on(self) -> set[str]:
         """The clusters of the scenarios and questions that it has been trained on, as far as it records them."""
-        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):  # another tool may write a file so named
-            return list(json.loads((Path(self.source) / TRAINING_RECORD).read_bytes())["trained_on"])
-        return []
+        return trained_on(Path(self.source))
 
     @property
     def settings(self) -> Settings:

@@ -87,8 +87,8 @@ class TrainingSet:
         return digest(json.dumps(splits, sort_keys=True))
 
     def clusters(self) -> set[str]:
-        """Of the scenarios or questions that are trained on."""
-        return {str(row["scenario"]) for row in self.train if row.get("scenario")}
+        """Of the scenarios or questions that are trained on, with those questions' stories."""
+        return {str(row[name]) for row in self.train for name in ("scenario", "story_id") if row.get(name)}
 
     def save(self, out: Folder) -> SavedSet:
         """Write train.jsonl, validation.jsonl and set.json, in place of any set that is there. Returns the summary."""

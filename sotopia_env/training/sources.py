@@ -107,6 +107,7 @@ def question_set(questions: Sequence[Question], kind: str, *, validation: float 
 def _question_rows(question: Question, kind: str) -> Iterator[Row]:
     request = question_request(question)
     row = {"prompt": request.chat(request.instruction), "scenario": question.cluster, "question": question.id}
+    row["story_id"] = question.story_id
     if kind == "prompts":
         yield row | {"answer": question.answer}
     elif question.answer is not None and kind == "sft":

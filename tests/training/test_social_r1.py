@@ -5,6 +5,7 @@ import pytest
 
 from sotopia_env import InputError
 from sotopia_env.questions import load_questions
+from sotopia_env.training.pretrained import Pretrained
 
 pytestmark = pytest.mark.slow
 pytest.importorskip("trl")
@@ -61,7 +62,7 @@ def test_a_story_that_training_met_by_chance_is_left_out_and_a_learned_set_is_re
         met_in_training(trainable, [], {each.cluster for each in trainable.questions})
 
 
-def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path):
+def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path, as_first_release):
     sets = ("--warm-questions", "tom-hard?variants=original,flipped&kinds=taste", "--warm-questions", "tom-hard")
     sizes = ("--items", 3, "--max-steps", 1, "--group", 2, "--groups", 1, "--grpo-steps", 1, "--max-tokens", 6)
     command = ("train", "social-r1", *SMALL, "--model", tiny, *sets, *sizes, "--out", tmp_path)
@@ -75,6 +76,15 @@ def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path):
     assert "warm_questions has no effect" in cli(*command, "--no-warm-start", exits=2).stderr
     assert "another warm start" in cli(*command, "--warm-questions", "tom-hard", exits=2).stderr
     assert not (tmp_path / "warm-3").exists()
+    assert any("/" not in name for name in set(first["trained_on"]) - set(Pretrained.of(bases[1]).trained_on)), (
+        "stories"
+    )
+
+    as_first_release(tmp_path / "grpo")
+    assert json.loads(cli(*command).stdout)["grpo"] == results["grpo"]
+    assert "version 0.1" in cli(*command, "--ablate", exits=2).stderr
+    as_first_release(tmp_path / "grpo", summary=None)
+    assert "version 0.1" in cli(*command, exits=2).stderr
 
 
 def test_every_set_of_the_warm_start_is_checked_before_any_is_taught(tmp_path):
@@ -91,6 +101,13 @@ def test_every_set_of_the_warm_start_is_checked_before_any_is_taught(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             train_social_r1("any/model", tmp_path, items=7, warm_questions=sets, exam=7, exam_questions=exam)
+
+
+def test_rules_with_no_ground_truth_are_warned_of(tmp_path):
+    from sotopia_env.training import train_social_r1
+
+    with pytest.warns(UserWarning, match="96 of 96 .* fixed template"), pytest.raises(InputError, match="needs true"):
+        train_social_r1("any/model", tmp_path, questions="code-words")
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from sotopia_env.agents.catalog import load_agent
 from sotopia_env.agents.prompt import PROMPTS
 from sotopia_env.core.errors import InputError
+from sotopia_env.questions import Question, evaluate, load_questions, read_answers
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.records import read_episodes
 from sotopia_env.training.config import train_config
@@ -192,6 +193,18 @@ def test_dpo_favours_the_chosen_reply_and_moves_only_the_chosen_layers(tiny, tmp
     assert {name.split(".")[2] for name in changed(tiny, tmp_path)} == {"0"}
 
 
+def test_dpo_that_version_0_1_began_goes_on_only_if_its_batches_are_the_same(tiny, tmp_path, as_first_release):
+    several = TrainingSet("preference", [row("So?", chosen="Ten.", rejected=wrong) for wrong in ("Free.", "One.")])
+    for name, data in (("several", several), ("single", PAIRS)):
+        train_dpo(data, tiny, tmp_path / name, **QUICK, max_steps=1)
+        as_first_release(tmp_path / name)
+    assert train_dpo(PAIRS, tiny, tmp_path / "single", **QUICK, max_steps=2)["steps"] == 2
+    assert train_dpo(several, tiny, tmp_path / "several", **QUICK, max_steps=1)["steps"] == 1
+    as_first_release(tmp_path / "several", summary=None)
+    with pytest.raises(InputError, match=r"begun by version 0\.1.*new folder"):
+        train_dpo(several, tiny, tmp_path / "several", **QUICK, max_steps=1)
+
+
 def test_weights_that_a_gpu_holds_in_half_precision_are_saved_unrounded(tiny, tmp_path, monkeypatch):
     monkeypatch.setattr("sotopia_env.training.pretrained.on_gpu", lambda: True)
     train_sft(REPLIES, tiny, tmp_path, **QUICK | {"precision": "bfloat16"}, layers="1", max_steps=2)
@@ -346,3 +359,21 @@ def test_a_long_chat_loses_its_oldest_turns_and_is_counted(encoder):
     assert reader.cut == {"turns": 1, "briefing": 1, "reply": 1}
     chat = [{"role": "system", "content": "long " * 30}, {"role": "user", "content": "last"}]
     assert "last [SEP]" in tokenizer.decode(reader.read(chat, "Ten").ids)
+
+
+def test_eval_leaves_out_the_stories_that_a_checkpoint_was_trained_on(tiny, tmp_path):
+    def numbered(stories):
+        given = {"question": "Which?", "options": ("red", "blue"), "answer": "red"}
+        return [Question(id=str(at), family=str(at), story=story, **given) for at, story in enumerate(stories)]
+
+    def evaluated(name, stories, **split):
+        return evaluate(numbered(stories), f"hf:{tmp_path}/model", tmp_path / name, method="cloze", **split)
+
+    train_sft(load_questions(numbered("AB")), tiny, tmp_path / "model", **QUICK, validation=0, max_steps=1)
+    summary = evaluated("some", "CDA")
+    assert [each.question.story for each in read_answers(tmp_path / "some")] == ["C", "D"]
+    assert summary["card"]["limits"][0].endswith("stories of 1 of 3 questions. Those are left out.")
+    with pytest.raises(InputError, match=r"stories of 2 of 2 questions.*--split all"):
+        evaluated("none", "AB")
+    summary = evaluated("all", "AB", split="all")
+    assert summary["items"] == 2 and summary["card"]["limits"][0].endswith("They are in every figure.")

@@ -256,7 +256,7 @@ class QuestionDataset:
         return {"questions": digest(*self.questions, self.prefills)}
 
     def clusters(self) -> set[str]:
-        return {each.cluster for each in self.questions}
+        return {name for each in self.questions for name in (each.cluster, each.story_id) if name}
 
     def sample(self, sampler: "Sampler", members: Sequence[tuple[int, int]], calls: Calls) -> list[Sample]:
         """A sample for each (group, member), not yet rewarded."""
