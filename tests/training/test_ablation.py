@@ -57,6 +57,7 @@ def test_a_game_without_a_student_has_floor_and_expert_and_resumes(serve, cli, t
     command += ["--episodes", 3, "--practice", 6, "--max-turns", 4, "--embedder", server.model]
     rows = json.loads(cli(*command).stdout)["tables"]["game"]["rows"]
     assert list(rows)[:4] == ["silence", "random play", "expert", "direct"] and rows["silence"]["score"]["mean"] == 1
+    assert list(rows["expert"]) == ["score"] and rows["roles"]["over silence"]["mean"] is not None
     assert [rows[name]["calls"] for name in ("direct", "roles", "self-consistency")] == [1, 2.5, 3]
     paid = len(server.requests)
     assert json.loads(cli(*command).stdout)["tables"]["game"]["rows"] == rows and len(server.requests) == paid

@@ -150,13 +150,16 @@ def _prompted(exam: Exam, spec: str, wanted: Collection[str]) -> dict[str, Evalu
 
 def _table(exam: Exam, scores: dict[str, EvaluationResult]) -> Table:
     """Each row is compared with those that a part of the scaffold must beat."""
-    others = {}
+    others, marks = {}, {}
     if isinstance(exam, QuestionExam):
         others["chance"] = exam.chances
     elif isinstance(exam, GameExam):
         players = {"silence": "scripted:silent", "random play": "scripted:random"}
         players |= {"expert": "scripted:expert"} if exam.game in EXPERTS else {}
-        scores = {name: exam.score(name, agent) for name, agent in players.items()} | scores
-    compared = {"silence": "silence", "likelihood": WEIGHED} | {name: name for name in (DIRECT, VOTES, ROLES, PLAIN)}
+        marks = {name: exam.score(name, agent) for name, agent in players.items()}
+        others["silence"] = marks["silence"].values
+    compared = {"likelihood": WEIGHED} | {name: name for name in (DIRECT, VOTES, ROLES, PLAIN)}
     others |= {title: scores[name].values for title, name in compared.items() if name in scores}
-    return paired_table(exam.title, scores, others)
+    table = paired_table(exam.title, scores, others)
+    # The scripted players are compared with nothing: their wider intervals would hide the power that the rest have.
+    return table | {"rows": {name: {"score": each.score} for name, each in marks.items()} | dict(table["rows"])}
