@@ -106,7 +106,7 @@ def _limits(log: RunLog, answers: Sequence[Answer], about: AboutSet) -> Iterable
     if settings["method"] == "open":
         yield "Any options were hidden, so a question that refers to them is unfair, and a judge decides what is right."
     if settings["method"] == "cloze":
-        yield "The options were hidden, so a question that refers to them is unfair, and a common phrase is favoured."
+        yield "Options were hidden, so a question that refers to them is unfair. Long or common ones are favoured."
     if settings["judge"]:
         yield "The judge is not audited: its agreement with people on these questions is unknown."
 

@@ -47,10 +47,13 @@ def test_the_positive_control_is_learned_by_sft_by_dpo_and_by_one_layer_alone(bl
 
     sizes = ("--exam", 18, "--max-steps", 40, "--batch-size", 6, "--learning-rate", 0.01)
     rows = json.loads(recipe("--questions", "code-words", *sizes, "--json"))["table"]["rows"]
-    assert list(rows) == ["base", "SFT", "DPO", "DPO, layers 0-0", "DPO, layers 1-1"]
+    assert list(rows) == ["base", "SFT", "DPO", "DPO, layers 0-0", "DPO, layers 1-1", "SFT on wrong answers"]
+    assert rows.pop("SFT on wrong answers")["accuracy"]["mean"] < 0.34
     assert rows.pop("base")["accuracy"]["mean"] < 0.5
     for name, row in rows.items():
-        assert row["accuracy"]["mean"] > 0.9 and row["over base"]["low"] > 0, name
+        assert row["accuracy"]["mean"] > 0.9 and min(row["over base"]["low"], row["over wrong answers"]["low"]) > 0, (
+            name
+        )
         assert row["last loss"] < row["first loss"] / 2, name
     for layer in "01":
         tuned = tmp_path / f"out/dpo-layers-{layer}-{layer}"
@@ -69,7 +72,7 @@ def test_validation_chooses_the_rates_and_only_a_judge_that_passes_gives_lnrs(re
     tried, rows = found["validation"]["rows"], found["table"]["rows"]
     assert list(tried) == [f"{name}, rate {rate}" for name in ("SFT", "DPO") for rate in (0.0003, 0.0009)]
     assert found["judge"]["rows"]["both orders"]["gold wins"]["mean"] == 1
-    assert [row["RS"]["mean"] for row in rows.values()] == [0.1] * 5
+    assert [row["RS"]["mean"] for row in rows.values()] == [0.1] * 6
     assert sorted(each.name for each in (tmp_path / "out").glob("dpo-l*")) == ["dpo-layers-0-1", "dpo-layers-0-and-1"]
 
     (tmp_path / "out/judge").rename(tmp_path / "judge")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 from typing import Annotated, NamedTuple, NotRequired, TypedDict, Unpack, cast
 
 from sotopia_env.core.config import Option, configured
@@ -40,6 +41,9 @@ from sotopia_env.training.rows import TrainingSet, as_reply, sft_row
 from sotopia_env.training.sets import held_out
 
 BASE, SFT, DPO = "base", "SFT", "DPO"
+CONTROL = "SFT on wrong answers"
+"""It learns the length and style of the answers, which alone can raise a score by cloze, and not which is right."""
+_GAINS = {f"over {name}": name for name in (BASE, SFT, DPO)} | {"over wrong answers": CONTROL}
 VALIDATION = 0.25
 """The share of the training stories on which learning rates are chosen and the judge is checked."""
 RATES = (1, 3)
@@ -80,7 +84,7 @@ class _Trained(NamedTuple):
 
 @configured
 def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConfig]) -> PragmaticsSummary:
-    """Train by SFT, by DPO, and by DPO on each range of layers, and evaluate them all. The same call resumes.
+    """Train by SFT, by DPO, by DPO on each range of layers and on wrong answers, and evaluate. The same call resumes.
 
     Args:
         model: A name on the Hugging Face Hub, or a folder.
@@ -100,10 +104,14 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
     learned, held = _hold_out(asked)
     validation_set = EvaluationSet(_within(stages, "validation"), held, None, None, **running)
     checked = judge and _check_judge(stages, load_questions(held, items=config["rated"]), judge, running)
-    replies, pairs = _training_sets(learned)
+    sets = _training_sets(learned, config["seed"])
 
     def train(name: str, folder: str, **changes: Unpack[TrainConfig]) -> _Trained:
-        trainer = partial(train_sft, replies) if name == SFT else partial(train_dpo, pairs, beta=config["beta"])
+        trainer = (
+            partial(train_dpo, sets[DPO], beta=config["beta"])
+            if name.startswith(DPO)
+            else partial(train_sft, sets[name])
+        )
         summary = stages.do(folder_name(folder), partial(trainer, model, **training | changes))
         agent = with_settings(f"hf:{stages.out / folder_name(folder)}", dtype=config["dtype"], label=name)
         return _Trained(folder, agent, learning_rate(training | changes), summary)
@@ -118,6 +126,7 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
         if name not in trained:
             folder = _distinct_name(name, layers, stages.out, (each.folder for each in trained.values()))
             trained[name] = train(name, folder, layers=layers, learning_rate=trained[DPO].rate)
+    trained[CONTROL] = train(CONTROL, CONTROL, learning_rate=trained[SFT].rate)
 
     untrained = base.agent(stages.out / folder_name(trained[SFT].folder), dtype=config["dtype"], label=BASE)
     agents = {BASE: (BASE, untrained)} | {name: (each.folder, each.agent) for name, each in trained.items()}
@@ -126,7 +135,7 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
     rows: dict[str, dict[str, Cell]] = {}
     for name, (folder, agent) in agents.items():
         row = rows[name] = {"accuracy": social[name].score}
-        row |= {f"over {other}": social[name].over(social[other].values) for other in (BASE, SFT, DPO)}
+        row |= {column: social[name].over(social[other].values) for column, other in _GAINS.items()}
         if checked and checked.passed:
             rate = partial(evaluate, source, agent, method="open", judge=judge, split=split, items=config["rated"])
             stage = evaluation_stage(split, f"{folder} open")
@@ -134,13 +143,13 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
             row |= {measure: figures[measure]["value"] for measure in ("RS", "LNRS", "words")}
         row |= {"general": general[name].score, "its change": general[name].over(general[BASE].values)}
         row |= _losses(trained[name]) if name in trained else {}
-    note = "By cloze, with clustered 95% intervals. Differences are paired."
+    note = f"By cloze, with clustered 95% intervals. Differences are paired. {CONTROL} shows what style alone gains."
     for other in (BASE, SFT):
         note += power_note(other, (each.over(social[other].values) for each in social.values()))
     if not (checked and checked.passed):
         note += " LNRS is not measured: the judge failed its check." if checked else " LNRS needs a --judge."
     columns = dict.fromkeys(("accuracy", "general"), FINE_SCORE) | {"words": Column(digits=1, brief=True)}
-    columns |= dict.fromkeys((f"over {BASE}", f"over {SFT}", f"over {DPO}", "its change"), DIFFERENCE)
+    columns |= dict.fromkeys((*_GAINS, "its change"), DIFFERENCE)
     tables["table"] = Table(title=social_set.title, note=note, rows=rows, columns=columns)
     summary = cast(PragmaticsSummary, {"model": f"hf:{stages.out / folder_name(trained[DPO].folder)}", **tables})
     stages.save(RESULTS, {**summary, "training": {name: each.summary for name, each in trained.items()}})
@@ -162,16 +171,22 @@ def _hold_out(asked: Questions) -> tuple[Questions, Questions]:
     )
 
 
-def _training_sets(questions: Questions) -> tuple[TrainingSet, TrainingSet]:
-    """SFT's and DPO's. Each has an example for each question, so the two take the same number of steps."""
-    replies, pairs = [], []
+def _training_sets(questions: Questions, seed: int) -> dict[str, TrainingSet]:
+    """By method. Each has an example for each question, so all take the same number of steps."""
+    replies, pairs, mistakes, rng = [], [], [], Random(seed)
     for each in questions:
-        if each.answer is None or not each.options:
-            raise InputError(f"question {each.id!r} lacks options or a gold answer to train on. Leave it out.")
+        wrong = [option for option in each.options if option != each.answer]
+        if each.answer is None or not wrong:
+            raise InputError(f"question {each.id!r} lacks a wrong option or a gold answer to train on. Leave it out.")
         replies.append(sft_row(chat := cloze_chat(each), each.answer, each.cluster))
         pair = {"prompt": chat, "chosen": as_reply(each.answer), "scenario": each.cluster}
-        pairs += [pair | {"rejected": as_reply(wrong)} for wrong in each.options if wrong != each.answer]
-    return TrainingSet("sft", replies), TrainingSet("preference", pairs)
+        pairs += [pair | {"rejected": as_reply(option)} for option in wrong]
+        mistakes.append(sft_row(chat, rng.choice(wrong), each.cluster))
+    return {
+        SFT: TrainingSet("sft", replies),
+        DPO: TrainingSet("preference", pairs),
+        CONTROL: TrainingSet("sft", mistakes),
+    }
 
 
 def _check_judge(stages: Stages, questions: Questions, judge: str, running: RunOptions) -> Verdict:
