@@ -263,6 +263,7 @@ def mentions(quarter: int, answer: Answer) -> float:
 
 def sound_stages(answer: Answer) -> list[bool]:
     """Whether the cues, the states and the goals are right. The question must have ground truth."""
+    assert answer.question.truth
     scores = stage_scores(read_thought(answer.reasoning), answer.question.story, answer.question.truth)
     return [score >= least for score, least in zip(scores, SOUND, strict=True)]
 

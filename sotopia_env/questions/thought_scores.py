@@ -104,22 +104,19 @@ def is_grounded(sentence: str, story: str) -> bool:
 
 
 def content(thinking: str, story: str, truth: Truth | None) -> float:
-    """The mean of `stage_scores`. A long response is padding, and scales it down."""
+    """The mean of `stage_scores`. A long response is padding, and scales it down.
+
+    With no `truth` it pays no reply, since whatever a rule could check there, a fixed template would pass.
+    """
+    if truth is None:
+        return 0.0
     thought = read_thought(thinking)
     return fmean(stage_scores(thought, story, truth)) * _brevity(thought.stage(RESPONSE), _RESPONSE_WORDS)
 
 
-def stage_scores(thought: Thought, story: str, truth: Truth | None) -> list[float]:
-    """For cues, states and goals. With no `truth`, only the cues, as far as the later stages build on them."""
+def stage_scores(thought: Thought, story: str, truth: Truth) -> list[float]:
+    """For cues, states and goals."""
     cues = _cues(sentences(thought.stage(CUES)), story, truth)
-    if truth is None:
-        cited = _topics(thought.stage(CUES))
-
-        def builds(stage: int) -> float:
-            said = sentences(thought.stage(stage))
-            return fmean([bool(_topics(each) & cited) and not is_grounded(each, story) for each in said] or [0])
-
-        return [cues * (builds(STATES) + builds(GOALS)) / 2]
     states = _nearest(thought.stage(STATES), truth.states, truth.false_states)
     return [cues, states, _nearest(thought.stage(GOALS), truth.goals, truth.false_goals)]
 
@@ -148,24 +145,20 @@ def curriculum(progress: float, start: float = 0.2, ramp: float = 0.5) -> float:
     return start + (1 - start) * min(1.0, progress / ramp)
 
 
-def _cues(stated: Sequence[str], story: str, truth: Truth | None) -> float:
+def _cues(stated: Sequence[str], story: str, truth: Truth) -> float:
     """The share of the true cues that are stated, minus the share of the other sentences. 0 if any is invented.
 
     So the whole story earns nothing. A partial cue gets part credit, and a repeated one counts as another sentence.
     """
     told = sentences(story)
-    true = [sentence for cue in truth.cues for sentence in sentences(cue)] if truth else []
-    false = [sentence for cue in truth.false_cues for sentence in sentences(cue)] if truth else []
+    true = [sentence for cue in truth.cues for sentence in sentences(cue)]
+    false = [sentence for cue in truth.false_cues for sentence in sentences(cue)]
     found: dict[str, float] = {}
     for cue in stated:
         source = cue if cue in told else max((*true, *told, *false), key=partial(_likeness, cue), default="")
         if source not in (*true, *told) or not _shortens(cue, source):
             return 0.0
         found[source] = max(found.get(source, 0.0), _likeness(cue, source))
-    if not stated:
-        return 0.0
-    if truth is None:
-        return sum(found.values()) / len(stated) * min(1.0, 2 - 2 * (len(found) - 1) / len(told))
     hits = [likeness for source, likeness in found.items() if source in true]
     return max(0.0, sum(hits) / max(1, len({*true})) - (len(stated) - len(hits)) / max(1, len({*told} - {*true})))
 

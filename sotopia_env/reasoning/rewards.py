@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -118,11 +119,11 @@ def structure_reward(completions: Completions, **columns: Column) -> list[float]
 
 
 def content_reward(completions: Completions, **columns: Column) -> list[float]:
-    """For stages that the story supports.
+    """For stages that match the ground truth. A question that has none pays no reply.
 
     Args:
         completions: Each reply, as text or as chat messages.
-        columns: It reads `story`, and `truth` if there is one.
+        columns: It reads `story` and `truth`.
     """
     return _content(_attempts(completions, columns, "story"))
 
@@ -152,6 +153,12 @@ def _structure(attempts: Sequence[Attempt]) -> list[float]:
 
 
 def _content(attempts: Sequence[Attempt]) -> list[float]:
+    if not all(each.truth for each in attempts):
+        warnings.warn("the rules pay no content on a question without ground truth. Grade it by a judge.", stacklevel=1)
+    return _content_by_rule(attempts)
+
+
+def _content_by_rule(attempts: Sequence[Attempt]) -> list[float]:
     return [rules.content(each.parts[0], each.story, each.truth) for each in attempts]
 
 
@@ -204,7 +211,7 @@ class SocialReward:
     def parts(self, attempts: Sequence[Attempt]) -> list[Parts]:
         """A dropped part is still measured, by rule."""
         structures = (_structure if "structure" in self.drop else self.structure)(attempts)
-        contents = (_content if "content" in self.drop else self.content)(attempts)
+        contents = (_content_by_rule if "content" in self.drop else self.content)(attempts)
         return [
             {"format": _formed(each), "outcome": _outcome(each), "structure": structure, "content": content}
             | {"repetition": rules.repetition(each.parts[0]), "length": _length(each, self.window)}

@@ -157,11 +157,12 @@ def template(question):
     return ending(question, last, f"There is a belief about {word}.", f"Some goal involves {word}.")
 
 
-def test_only_the_ground_truth_tells_a_fixed_template_from_reasoning():
+def test_a_fixed_template_earns_little_content_and_none_without_ground_truth():
     replies = [reply(q, write_thought(template(q))) for q in QUESTIONS]
     totals = SocialReward()(replies, **COLUMNS)
     assert fmean(totals) == pytest.approx(1.54, abs=0.01) and max(totals) < 1.7
-    assert fmean(SocialReward()(replies, **COLUMNS | {"truth": [None] * len(replies)})) == pytest.approx(2, abs=0.01)
+    with pytest.warns(UserWarning, match="no content .* judge"):
+        assert max(SocialReward()(replies, **COLUMNS | {"truth": [None] * len(replies)})) == 1.5
 
 
 def test_reasoning_that_is_fitted_to_a_lucky_guess_loses_the_cues():
@@ -178,16 +179,6 @@ def test_a_response_may_not_hedge_or_go_with_an_answer_that_is_no_option():
 def test_an_option_is_named_early_even_if_the_story_has_its_words():
     early = [changed(q, 0, f"{q.answer}. {true_stages(q)[0]}") for q in QUESTIONS]
     assert max(structure_reward(early, **COLUMNS)) == 0.5
-
-
-def test_with_no_ground_truth_a_scrap_or_a_copy_of_the_story_earns_less():
-    story = "Ana hides the key in the vase. Bo is out. Cy moves the key to the shelf. Bo comes home. Ana sleeps."
-    cue, state = "Ana hides the key in the vase.", "Ana believes that nobody has touched it."
-    stages = [(cue, state), ("in the", state), (story, state), (cue, story), (cue.replace("Ana", "Bo"), state)]
-    texts = [write_thought([*each, "Ana hopes to find it.", "The vase."]) for each in stages]
-    texts.append(write_thought([cue, *JUNK[1:]]))
-    sound, *flawed = content_reward(texts, story=[story] * len(texts))
-    assert sound == 1 and max(flawed) <= 0.5 and flawed[-1] == 0
 
 
 def test_words_are_counted_without_their_marks():

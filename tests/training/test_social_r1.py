@@ -103,13 +103,6 @@ def test_every_set_of_the_warm_start_is_checked_before_any_is_taught(tmp_path):
             train_social_r1("any/model", tmp_path, items=7, warm_questions=sets, exam=7, exam_questions=exam)
 
 
-def test_rules_with_no_ground_truth_are_warned_of(tmp_path):
-    from sotopia_env.training import train_social_r1
-
-    with pytest.warns(UserWarning, match="96 of 96 .* fixed template"), pytest.raises(InputError, match="needs true"):
-        train_social_r1("any/model", tmp_path, questions="code-words")
-
-
 @pytest.mark.parametrize(
     ("questions", "split", "message"),
     [("tom-hard", "train", "unknown split 'train'"), (load_questions("tom-hard", items=7), "test", "Leave it out")],

@@ -1,7 +1,6 @@
 """Social-R1: a warm start on true reasoning, then GRPO on process rewards."""
 
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -128,13 +127,6 @@ def train_social_r1(model: Folder, out: Folder, **config: Unpack[SocialR1Config]
     runs = {(name, seed): _stage(name, seed, seeds[0]) for name in rewards for seed in seeds}
     _require_one_method(stages.out, runs.values(), chosen["grpo_steps"])
     datasets = [QuestionDataset.with_gold(asked("grpo", questions, seed), seed) for seed in seeds]
-    bare = sum(not each.truth for each in datasets[0].questions)
-    if bare and config["content"] == RULES and "content" not in reward.drop:
-        warnings.warn(
-            f"{bare:,} of {datasets[0].size:,} questions have no ground truth. On those, the rules pay a fixed "
-            "template as much as sound reasoning. Give --content a judge model.",
-            stacklevel=3,
-        )
     sources = _by_stage(questions if warm_questions is None else warm_questions) if chosen["warm_start"] else {}
     warm = {stage: asked(stage, source) for stage, source in sources.items()}
     if has_begun and not all((stages.out / stage).is_dir() for stage in warm):
