@@ -1,6 +1,7 @@
 """`sotopia-env train`: training sets, the trainers and the recipes."""
 
 import functools
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
@@ -175,8 +176,16 @@ def ablate(call: Call, model: str, out: str, as_json: bool) -> None:
 @click.option("--out", required=True, metavar="DIR", help="Gets the models and the results. The same command resumes.")
 @options.as_json
 def study(call: Call, out: str, as_json: bool) -> None:
-    """Compare the two stages of distilling with plain SFT and plain GRPO, on a tiny model that is made for it."""
-    print_summary(call(out), as_json, lambda results: [results["table"]])
+    """Compare the two stages of distilling with plain SFT and plain GRPO, on a tiny model that is made for it.
+
+    With --task control, it exits 1 unless each stage helps.
+    """
+    summary = call(out)
+    rule = "stage 1 must beat plain SFT, and stage 2 must beat each row that it is compared with."
+    verdict = {True: [f"Passed: {rule}"], False: [f"Failed: {rule}"], None: []}[summary["passed"]]
+    print_summary(summary, as_json, lambda results: [results["table"], *verdict])
+    if summary["passed"] is False:
+        sys.exit(1)
 
 
 sft = _trainer("sft", "train_sft", "Teach a model the replies in runs or a set, or the answers to questions.", "margin")

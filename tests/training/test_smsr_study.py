@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from random import Random
 from statistics import fmean
@@ -8,31 +9,35 @@ from sotopia_env.questions import read_answers
 from sotopia_env.stats.means import grouped
 from sotopia_env.training.grpo.samples import Sample, Utterance
 from sotopia_env.training.recipes.evaluation import evaluation_stage
-from sotopia_env.training.recipes.smsr_study import FIRST, PLAIN, PLANS, SECOND, Study
-from sotopia_env.training.recipes.smsr_tasks import SEEN, SPIED, TOLD, belief_case
+from sotopia_env.training.recipes.smsr_study import FIRST, PLAIN, PLANS
+from sotopia_env.training.recipes.smsr_tasks import SEEN, SPIED, TOLD, belief_case, control_case
 from sotopia_env.training.recipes.smsr_traces import WinningStrategies
-from sotopia_env.training.recipes.stages import Stages
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:all rewards were equal")
-def test_traces_teach_what_answers_do_not_and_stage_2_teaches_which_strategy_fits(tmp_path):
-    """The positive control, in small. Here hearsay stays common enough for plain GRPO to find, so that is left out."""
+def test_each_stage_helps_in_the_positive_control(cli, tmp_path, monkeypatch):
+    """In small. Without its prefills stage 2 is plain GRPO, which gains nothing here, so that row is left out."""
     pytest.importorskip("trl")
-    sizes = {"start_steps": 160, "traces": 200, "checks": 100, "sft_steps": 150, "grpo_steps": 30, "groups": 16}
-    study = Study(Stages(tmp_path, progress=False), replace(PLANS["control"], **sizes))
-    study.rates = {PLAIN: 3e-3, FIRST: 3e-3, SECOND: 6e-4}
-    agents = study.train(study.student(0), study.rates)
+    sizes = {"start_steps": 140, "traces": 240, "checks": 60, "sft_steps": 170, "grpo_steps": 70, "test": 1}
+    plan = replace(PLANS["control"], **sizes, baselines=(PLAIN, FIRST))
+    monkeypatch.setitem(PLANS, "control", plan)
+    command = ("scaffold", "study", "--task", "control", "--seeds", 1, "--split", "validation", "--out", tmp_path)
+    assert "Passed" in cli(*command).stdout
+    answers = read_answers(tmp_path / evaluation_stage("validation", f"{FIRST} seed 0"))
+    assert fmean(bool(re.search(r"\nAna, by sight: .+\nBen, by sight: .", each.reasoning)) for each in answers) > 0.9
 
-    def accuracy(method):
-        study.score("validation", method, agents[method])
-        answers = read_answers(tmp_path / evaluation_stage("validation", method))
-        by_light = grouped(answers, lambda each: each.question.tags["kind"])
-        return {light: fmean(each.right for each in own) for light, own in by_light.items()}
 
-    plain, first, second = map(accuracy, agents)
-    assert first["bright"] + first["dim"] > plain["bright"] + plain["dim"] + 0.3
-    assert first["dark"] < 0.35 and min(second["dark"], second["bright"]) > 0.6
+def test_the_answers_in_the_controls_traces_hide_what_the_held_out_stories_need():
+    rng = Random(0)
+    cases = [control_case(str(number), rng, "traces") for number in range(400)]
+    assert all(readings[SEEN].answer != readings[TOLD].answer for _, readings, _ in cases)
+    by_light = grouped(cases, lambda case: case.question.tags["kind"] == "dim")
+    by_sight = {
+        dim: fmean(case.readings[SEEN].answer == case.question.answer for case in own) for dim, own in by_light.items()
+    }
+    assert by_sight == {True: pytest.approx(0.5, abs=0.1), False: 1}
+    assert all(case.readings[SEEN].views["Ben"].startswith("Ben, by sight: no.") for case in by_light[False])
 
 
 def test_only_a_strategy_that_beats_its_group_is_imitated():

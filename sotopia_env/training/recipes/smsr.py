@@ -78,6 +78,8 @@ class Student(ABC):
 
     groups = 4
     """In one step of GRPO."""
+    temperature = TEMPERATURE
+    """Of GRPO's samples."""
 
     def __init__(self, model: Folder, out: Folder, config: SmsrConfig, caps: SharedCaps) -> None:
         self.config, self._caps, self._training, self.model = config, caps, train_config(config), local_model(model)
@@ -139,7 +141,7 @@ class Student(ABC):
         if (found := self._failures(self.stages.out / checks, plain)) is None:
             return {}
         base, (failures, dataset, reward) = Pretrained.of(self.stages.out / start), found
-        decoding = TEMPERATURE, LOCAL_MAX_TOKENS, True, config["max_length"]
+        decoding = self.temperature, LOCAL_MAX_TOKENS, True, config["max_length"]
         sampling = Sampling(self._style, *decoding, base.think, base.thought)
         training = after_sft({**config, **self._caps.left()}, self.groups)
         judged = WinningStrategies(reward)

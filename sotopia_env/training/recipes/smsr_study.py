@@ -1,22 +1,26 @@
 """SMSR's two stages against plain SFT and plain GRPO, with a tiny model and several seeds."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
 from typing import Annotated, Literal, TypedDict, Unpack
 
+from sotopia_env.agents.solver import TEMPERATURE
 from sotopia_env.core.config import Option, configured, resolve
 from sotopia_env.core.seeds import derive
 from sotopia_env.inputs.paths import Folder
+from sotopia_env.questions.library import load_questions
+from sotopia_env.questions.readers.files import write_questions
+from sotopia_env.questions.types import Questions
 from sotopia_env.scaffold.prompts import read_prompts
 from sotopia_env.tables.types import Table
 from sotopia_env.training.backend import one_thread, require_training
 from sotopia_env.training.config import Progress
 from sotopia_env.training.grpo.calls import SharedCaps
-from sotopia_env.training.recipes.evaluation import EvaluationSet, Values, folder_name, seeds_table
+from sotopia_env.training.recipes.evaluation import EvaluationSet, Values, folder_name, gain_of_seeds, seeds_table
 from sotopia_env.training.recipes.smsr import QuestionStudent
 from sotopia_env.training.recipes.smsr_config import SmsrConfig
 from sotopia_env.training.recipes.smsr_start import make_pool, make_start
@@ -45,6 +49,12 @@ class Plan:
     test: int
     sft_rates: tuple[float, ...] = (5e-4, 1.5e-3, 4.5e-3)
     grpo_rates: tuple[float, ...] = (5e-5, 2e-4, 8e-4)
+    temperature: float = TEMPERATURE
+    baselines: tuple[str, ...] = (PLAIN, AFTER_PLAIN, AFTER_FIRST)
+
+    @property
+    def methods(self) -> list[str]:
+        return [method for method in METHODS if method in (*self.baselines, FIRST, SECOND)]
 
 
 PLANS = {
@@ -62,21 +72,25 @@ PLANS = {
     ),
     "control": Plan(
         control_case,
-        start_steps=250,
-        start_cases=1000,
-        traces=500,
-        checks=150,
-        sft_steps=250,
-        grpo_steps=40,
-        groups=6,
-        validation=100,
-        test=300,
+        start_steps=200,
+        start_cases=500,
+        traces=800,
+        checks=100,
+        sft_steps=200,
+        grpo_steps=100,
+        groups=12,
+        validation=200,
+        test=400,
+        sft_rates=(3e-3,),
+        grpo_rates=(4e-4,),
+        temperature=0.5,  # A strategy is one token here, which at 1 would be drawn by luck once in a few hundred.
+        baselines=(PLAIN, FIRST, AFTER_FIRST),
     ),
 }
 
 
 class StudyConfig(TypedDict, total=False):
-    task: Annotated[Literal["beliefs", "control"], Option("beliefs", "control is built so that stage 2 must help.")]
+    task: Annotated[Literal["beliefs", "control"], Option("beliefs", "In control, each stage must help.")]
     seeds: Annotated[int, Option(3, "How often each method is trained, from one start and on new stories.", least=1)]
     split: Annotated[Literal["validation", "test"], Option("test", "The split to evaluate on.")]
     progress: Progress
@@ -87,7 +101,9 @@ class StudySummary(TypedDict):
     rates: dict[str, float]
     """Each method's learning rate."""
     validation: dict[str, dict[str, float]]
-    """The first seed's accuracy at each rate that was tried."""
+    """The first seed's accuracy at each rate that was tried, where there was a choice."""
+    passed: bool | None
+    """In the control, whether stage 1 beat plain SFT, and stage 2 every baseline, each by a 95% interval."""
 
 
 @configured
@@ -95,27 +111,31 @@ def study_smsr(out: Folder, **config: Unpack[StudyConfig]) -> StudySummary:
     """Make a tiny model, and compare SMSR's stages on it with plain SFT and plain GRPO. The same call resumes.
 
     Args:
-        out: Gets the start, a folder for each seed, and the results.
+        out: Gets the start, the held-out stories, a folder for each seed, and the results.
     """
     require_training()
     stages, plan = Stages(Path(out).expanduser().resolve(), config["progress"]), PLANS[config["task"]]
     # The start can follow only the prompts that it was taught with.
     prompts = {name: prompt.template for name, prompt in read_prompts().items()}
-    sizes = {name: value for name, value in vars(plan).items() if name != "case"}
+    sizes = {name: value for name, value in vars(plan).items() if name not in ("case", "baselines")}
     stages.claim("study.json", {"task": config["task"], **sizes, "prompts": prompts})
     with one_thread():
         study = Study(stages, plan)
         students = [study.student(seed) for seed in range(config["seeds"])]
-        trained = [study.train(student, METHODS) for student in students]
+        trained = [*map(study.train, students)]
         agents = {"start": [students[0].plain()], "scaffold": [students[0].teacher()]}
-        agents |= {method: [each[method] for each in trained] for method in METHODS}
+        agents |= {method: [each[method] for each in trained] for method in plan.methods}
         scores = {
             name: [study.score(config["split"], f"{name} seed {seed}", agent) for seed, agent in enumerate(own)]
             for name, own in agents.items()
         }
     title = f"Accuracy at {config['task']}, on {getattr(plan, config['split'])} {config['split']} stories"
-    table = seeds_table(title, scores, (PLAIN, AFTER_PLAIN, AFTER_FIRST))
-    summary = StudySummary(table=table, rates=study.rates, validation=study.validation)
+    table = seeds_table(title, scores, plan.baselines)
+    # Plain GRPO can do harm, so a stage 2 that did nothing might beat that alone.
+    pairs = (FIRST, PLAIN), *((SECOND, other) for other in plan.baselines)
+    gains = (gain_of_seeds(scores[stage], scores[other]) for stage, other in pairs)
+    passed = all((gain["low"] or 0) > 0 for gain in gains) if config["task"] == "control" else None
+    summary = StudySummary(table=table, rates=study.rates, validation=study.validation, passed=passed)
     stages.save(RESULTS, summary)
     return summary
 
@@ -129,13 +149,12 @@ class Study:
         self.validation: dict[str, dict[str, float]] = {}
         self._held_out, self._stories = dict[str, EvaluationSet](), set[str]()
         for split, count in (("validation", plan.validation), ("test", plan.test)):
-            cases = self._cases(split, 0, count)
-            asked = [replace(case.question, tags={**case.question.tags, "split": split}) for case in cases]
+            asked = self._stored(split, count)
             self._held_out[split] = EvaluationSet(stages, asked, split, None, progress=False)
             self._stories |= {each.story for each in asked}
         if not self.start.is_dir():
             make_start(self._cases("start", 0, plan.start_cases), self.start, plan.start_steps, stages.progress)
-        self.strategies = list(cases[0].readings)
+        self.strategies = list(self._cases("start", 0, 1)[0].readings)
         make_pool(self.pool, self.strategies, self.start)
 
     def student(self, seed: int) -> QuestionStudent:
@@ -157,14 +176,15 @@ class Study:
         )
         config = resolve(SmsrConfig, config)
         student = QuestionStudent(self.start, folder, config, SharedCaps(folder, config))
-        student.groups, student.stages.progress = plan.groups, self.stages.progress
+        student.groups, student.temperature = plan.groups, plan.temperature
+        student.stages.progress = self.stages.progress
         return student
 
-    def train(self, student: QuestionStudent, methods: Iterable[str]) -> dict[str, str]:
+    def train(self, student: QuestionStudent) -> dict[str, str]:
         """The agent that each method gives. The first student tries every rate, and the others take its best."""
         student.collect()
         agents = {}
-        for method in methods:
+        for method in self.plan.methods:
             if method not in self.rates:
                 self.rates[method] = self._best_rate(student, method)
             agents[method] = self._train(student, method, self.rates[method])
@@ -174,9 +194,12 @@ class Study:
         return self._held_out[split].run(name, agent).values
 
     def _best_rate(self, student: QuestionStudent, method: str) -> float:
+        rates = self.plan.grpo_rates if METHODS[method] else self.plan.sft_rates
+        if len(rates) == 1:
+            return rates[0]
         scores = {
             rate: fmean(self.score("validation", _stage(method, rate), self._train(student, method, rate)).values())
-            for rate in (self.plan.grpo_rates if METHODS[method] else self.plan.sft_rates)
+            for rate in rates
         }
         self.validation[method] = {f"{rate:g}": score for rate, score in scores.items()}
         return max(scores, key=scores.__getitem__)
@@ -189,6 +212,18 @@ class Study:
         start = _stage(earlier, self.rates[earlier])
         has_failures = student.reinforce(stage, start, f"{start}-failures", rate, plain=method != SECOND)
         return student.trained(stage if has_failures else start)
+
+    def _stored(self, split: str, count: int) -> Questions:
+        """A held-out split. It is made once, and its file appears only when it is whole."""
+        file, unfinished = self.stages.out / f"{split}.jsonl", self.stages.out / f".{split}.jsonl"
+        if not file.is_file():
+            drawn = (case.question for case in self._cases(split, 0, count))
+            unfinished.unlink(missing_ok=True)
+            write_questions(
+                load_questions(replace(each, tags={**each.tags, "split": split}) for each in drawn), unfinished
+            )
+            unfinished.rename(file)
+        return load_questions(file)
 
     def _cases(self, purpose: str, seed: int, count: int) -> list[Case]:
         rng = Random(derive("smsr study", purpose, seed))

@@ -69,42 +69,47 @@ def belief_case(id: str, rng: Random, purpose: str) -> Case:
     return Case(question, {strategy: read(strategy) for strategy in (SEEN, SPIED, TOLD)}, terms)
 
 
-_PEOPLE, _STATES, _PARITIES = ("Ana", "Ben", "Cy"), ("shut", "open"), ("even", "odd")
+_PEOPLE, _STATES, _VIEWS, _ANSWERS = ("Ana", "Ben"), ("shut", "open"), ("no.", "yes."), ("agree", "differ")
 _SOURCES = {SEEN: ("saw it", "found it", "left it"), TOLD: ("heard it is", "was told it is", "read that it is")}
-_MEANS, _VIEWS = {SEEN: "sight", TOLD: "hearsay"}, ("no.", "yes.")
-_LIGHTS = ("dim", "bright", "dark")
+_MEANS = {SEEN: "sight", TOLD: "hearsay"}
 
 
 def control_case(id: str, rng: Random, purpose: str) -> Case:
-    """Is the number of people who think that a door is open odd or even? Only all their views together tell.
+    """Do Ana and Ben agree on whether a door is open? In a bright story they go by sight, and in a dark one by hearsay.
 
-    In a dim story both strategies give the answer. In a bright one only sight does, and in a dark one only hearsay.
-    The traces hide that last rule, as sight wins in their dark stories too. So stage 1 knows hearsay, and avoids it.
+    The traces' answers never show that Ben's sight matters. In half of them it is dim, and a coin picks the strategy
+    that is right, so the answer is noise without its thought. In the others Ben saw the door shut.
+    Sight is right in their dark stories too, so stage 1 can follow hearsay, but does not choose it in the dark.
     """
-    light = rng.choice(_LIGHTS)
-    # The start learns to tell odd from even only if the facts are often lopsided.
-    chance = rng.choice((0.1, 0.3, 0.5)) if purpose == "start" else 0.5
-    facts = {strategy: [int(rng.random() < chance) for _ in _PEOPLE] for strategy in _SOURCES}
-    if purpose != "start" and sum(facts[SEEN] + facts[TOLD]) % 2 != (light != "dim"):
-        facts[TOLD][0] ^= 1
+    light = rng.choice(("bright", "dark", "dim", "dim") if purpose in ("start", "traces") else ("bright", "dark"))
+    right = TOLD if light == "dark" else SEEN
+    facts = {strategy: [rng.getrandbits(1) for _ in _PEOPLE] for strategy in _SOURCES}
+    if purpose == "traces" and light == "dim":
+        right = rng.choice((SEEN, TOLD))
+    elif purpose == "traces":
+        right, facts[SEEN][1] = SEEN, 0
+    if purpose in ("traces", "checks"):  # The strategies give opposite answers, so that none succeeds by luck.
+        facts[TOLD][1] = (1 + sum(facts[SEEN]) + facts[TOLD][0]) % 2
     lines = [
         f"{name} {rng.choice(verbs)} {_STATES[facts[strategy][at]]}."
         for at, name in enumerate(_PEOPLE)
         for strategy, verbs in _SOURCES.items()
     ]
+    # A view ends with the light, so that the start can tell bright from dark. A thought keeps only the first sentence.
+    lit = f"It is {light}."
     readings = {
         strategy: Reading(
-            {name: f"{name}, by {_MEANS[strategy]}: {_VIEWS[states[at]]}" for at, name in enumerate(_PEOPLE)},
-            _PARITIES[sum(states) % 2],
+            {name: f"{name}, by {_MEANS[strategy]}: {_VIEWS[states[at]]} {lit}" for at, name in enumerate(_PEOPLE)},
+            _ANSWERS[sum(states) % 2],
         )
         for strategy, states in facts.items()
     }
     question = Question(
         id=id,
-        story=" ".join([*lines, f"It is {light}."]),
-        question="How many think that the door is open?",
-        options=_PARITIES,
-        answer=readings[TOLD if light == "dark" and purpose != "traces" else SEEN].answer,
+        story=" ".join([*lines, lit]),
+        question="Do they agree on the door?",
+        options=_ANSWERS,
+        answer=readings[right].answer,
         tags={"kind": light},
     )
     return Case(question, readings, {*_VIEWS})
