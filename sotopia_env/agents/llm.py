@@ -11,7 +11,7 @@ from typing import Any
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.solver import LOCAL_MAX_TOKENS, TEMPERATURE, Decision, DecisionRequest, Solver, take_turn
 from sotopia_env.agents.template import FORMAT_INSTRUCTIONS, is_template, read_agent_template
-from sotopia_env.agents.thinking import THINKING, Think, spoken, wording
+from sotopia_env.agents.thinking import LEAD, THINKING, Think, spoken, wording
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.errors import InputError, check_format, unknown
 from sotopia_env.core.seeds import draw
@@ -60,6 +60,8 @@ class Speaker:
     async def decide(self, session: Session, request: DecisionRequest) -> Decision:
         messages, pattern, max_tokens = wording(request, self.think, self.thought)
         local = self.model.local
+        pattern = pattern if local and self.constrain else None
+        lead = LEAD if pattern and self.think == "steps" else ""
 
         async def ask(seed: int, temperature: float) -> Reply:
             reply = await session.ask(
@@ -68,9 +70,9 @@ class Speaker:
                 seed,
                 temperature=temperature,
                 max_tokens=max_tokens if local else None,
-                pattern=pattern if local and self.constrain else None,
+                pattern=pattern,
             )
-            if not reply.text or (said := spoken(reply.text, self.think)) == reply.text:
+            if not reply.text or (said := spoken(reply.text, self.think).removeprefix(lead)) == reply.text:
                 return reply
             return replace(reply, text=said, reasoning=reply.reasoning or reply.text)
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Unpack
 from sotopia_env.agents.catalog import AgentLike, load_agent
 from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker, trained_on
 from sotopia_env.agents.solver import Solver
+from sotopia_env.agents.thinking import LEAD, THINKING
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.config import Option, configured, part
 from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, ModelError
@@ -107,6 +108,12 @@ class Answerer:
         return answer
 
 
+def _lead(solver: Solver) -> dict[str, str]:
+    """The words that a local model is made to write after its steps. They change its answers, as a prompt does."""
+    own = solver.identity()
+    return {"lead": LEAD} if own.get("constrain") and own.get("think") == THINKING["steps"].instruction else {}
+
+
 def _best(scores: Sequence[float], seed: int) -> int:
     best = [index for index, score in enumerate(scores) if score == max(scores)]
     return best[seed % len(best)]
@@ -137,7 +144,7 @@ def evaluate(questions: QuestionSource, model: AgentLike, out: Folder, **config:
     settings = {
         "model": {"label": agent.label, "temperature": VOTING_TEMPERATURE if votes else 0.0, **agent.solver.identity()},
         "method": config["method"],
-        "prompt": asking.PROMPTS,
+        "prompt": asking.PROMPTS | _lead(agent.solver),
         "judge": judge and judge.identity() | {"prompt": rating.PROMPT},
         "split": split,
         "language": config["language"],

@@ -7,9 +7,11 @@ import re
 import pytest
 
 from sotopia_env import InputError
+from sotopia_env.agents.thinking import wording
 from sotopia_env.models.model import load_model
 from sotopia_env.models.session import Session
 from sotopia_env.questions import Question, evaluate, load_questions, read_answers
+from sotopia_env.questions.asking import question_request
 from sotopia_env.runs.log import RunLog
 from sotopia_env.runs.task import task_of
 from tests.chat_server import Status
@@ -189,6 +191,16 @@ def test_likelihood_is_the_models_own_and_a_prefix_does_not_always_win(tmp_path)
     wanted = [math.log(chance(each + tokenizer.eos_token)) / len(each) for each in question.options]
     assert scores == pytest.approx(wanted, rel=1e-3)
     assert evaluate([question], f"hf:{folder}?think=steps&thought=9", tmp_path / "thought")["unparsed"] == 0
+    (answer,) = read_answers(tmp_path / "thought")
+    assert re.fullmatch(question_request(question).pattern, answer.reply)
+
+
+def test_only_a_question_leads_from_steps_to_its_option():
+    request = question_request(plain(1)[0])
+    assert re.fullmatch(wording(request, "steps").pattern, "<thinking>So.</thinking>\n\nAnswer: A")
+    assert not re.fullmatch(wording(request, "steps").pattern, "<thinking>So.</thinking>A")
+    for other, think in ((request, "strategy"), (dataclasses.replace(request, people=("Ann", "Bo")), "steps")):
+        assert re.fullmatch(wording(other, think).pattern, "<thinking>So.</thinking>A")
 
 
 def rows_in(folder, **counts):
