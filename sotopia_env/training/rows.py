@@ -155,8 +155,8 @@ def as_reply(text: str) -> list[Row]:
     return [{"role": "assistant", "content": text}]
 
 
-def sft_row(prompt: Sequence[Message], reply: str, cluster: str) -> Row:
-    return {"prompt": prompt, "completion": as_reply(reply), "scenario": cluster}
+def sft_row(prompt: Sequence[Message], reply: str, cluster: str, story_id: str = "") -> Row:
+    return {"prompt": prompt, "completion": as_reply(reply), "scenario": cluster, "story_id": story_id}
 
 
 def has_image(row: Row) -> bool:

@@ -76,9 +76,9 @@ def test_the_warm_start_teaches_its_own_sets_in_turn(tiny, cli, tmp_path, as_fir
     assert "warm_questions has no effect" in cli(*command, "--no-warm-start", exits=2).stderr
     assert "another warm start" in cli(*command, "--warm-questions", "tom-hard", exits=2).stderr
     assert not (tmp_path / "warm-3").exists()
-    assert any("/" not in name for name in set(first["trained_on"]) - set(Pretrained.of(bases[1]).trained_on)), (
-        "stories"
-    )
+    learned = Pretrained.of(bases[1]).trained_on
+    for names in (learned, set(first["trained_on"]) - learned):
+        assert any("/" not in name for name in names), "each stage records its stories, beside their families"
 
     as_first_release(tmp_path / "grpo")
     assert json.loads(cli(*command).stdout)["grpo"] == results["grpo"]

@@ -178,10 +178,10 @@ def _training_sets(questions: Questions, seed: int) -> dict[str, TrainingSet]:
         wrong = [option for option in each.options if option != each.answer]
         if each.answer is None or not wrong:
             raise InputError(f"question {each.id!r} lacks a wrong option or a gold answer to train on. Leave it out.")
-        replies.append(sft_row(chat := cloze_chat(each), each.answer, each.cluster))
-        pair = {"prompt": chat, "chosen": as_reply(each.answer), "scenario": each.cluster}
+        replies.append(sft_row(chat := cloze_chat(each), each.answer, each.cluster, each.story_id))
+        pair = {"prompt": chat, "chosen": as_reply(each.answer), "scenario": each.cluster, "story_id": each.story_id}
         pairs += [pair | {"rejected": as_reply(option)} for option in wrong]
-        mistakes.append(sft_row(chat, rng.choice(wrong), each.cluster))
+        mistakes.append(sft_row(chat, rng.choice(wrong), each.cluster, each.story_id))
     return {
         SFT: TrainingSet("sft", replies),
         DPO: TrainingSet("preference", pairs),

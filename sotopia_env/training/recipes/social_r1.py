@@ -197,5 +197,8 @@ def _warm_set(questions: Questions) -> TrainingSet:
             f"a warm start needs true reasoning, and {questions.name} has questions without it. "
             "Give --warm-questions only sets that have it, such as tom-hard, or add --no-warm-start."
         )
-    rows = [sft_row(wording(question_request(q), "stages").messages, true_reply(q), q.cluster) for q in questions]
+    rows = [
+        sft_row(wording(question_request(each), "stages").messages, true_reply(each), each.cluster, each.story_id)
+        for each in questions
+    ]
     return TrainingSet("sft", *split_rows(rows, 0.02), think="stages")
