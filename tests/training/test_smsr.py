@@ -7,7 +7,7 @@ import pytest
 from sotopia_env import InputError
 from sotopia_env.core.config import resolve
 from sotopia_env.core.errors import RunStopped
-from sotopia_env.questions import load_questions, read_answers
+from sotopia_env.questions import Question, load_questions, read_answers
 from sotopia_env.scaffold import read_pool
 from sotopia_env.training.output import read_record
 from sotopia_env.training.recipes.smsr_traces import thought
@@ -96,6 +96,22 @@ def test_one_cap_covers_every_stage_and_nothing_is_paid_twice_even_after_an_upgr
         as_first_version(tmp_path / stage)
     preset.write_text(preset.read_text().replace("compact", "short"))
     assert train_smsr(model, tmp_path, **config, max_calls=0)["usage"] == summary["usage"]
+
+
+@pytest.mark.usefixtures("short_replies")
+@pytest.mark.filterwarnings("ignore:all rewards were equal")
+def test_failures_are_sought_in_the_stories_that_stage_1_learned_too(tiny, serve, tmp_path):
+    from sotopia_env.training import train_smsr
+
+    given = {"question": "Which?", "options": ("red", "blue")}
+    asked = [
+        Question(id=f"{at}{gold}", story=at, family=at, answer=gold, **given) for at in "AB" for gold in ("red", "blue")
+    ]
+    config = {"questions": asked, "embedder": serve().model, "lessons": 1, "thought": 20, "group": 2, "grpo_steps": 1}
+    config |= {"max_steps": 1, "lora": 2, "precision": "float32", "progress": False}
+    summary = train_smsr(f"{tiny}?view=20&roles=1", tmp_path, **config)
+    assert {each.story_id for each in asked} & {*read_record(tmp_path / "stage1")["trained_on"]}
+    assert len(list(read_answers(tmp_path / "failures"))) == 4 and summary["stage2"]["failures"] == 2
 
 
 def test_a_checkpoint_thinks_as_long_as_it_was_taught_to(tmp_path):

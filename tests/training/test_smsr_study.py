@@ -17,11 +17,9 @@ from sotopia_env.training.recipes.smsr_traces import WinningStrategies
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:all rewards were equal")
 def test_each_stage_helps_in_the_positive_control(cli, tmp_path, monkeypatch):
-    """In small. Without its prefills stage 2 is plain GRPO, which gains nothing here, so that row is left out."""
+    """One seed. Without its prefills stage 2 is plain GRPO, which gains nothing here, so that row is left out."""
     pytest.importorskip("trl")
-    sizes = {"start_steps": 140, "traces": 240, "checks": 60, "sft_steps": 170, "grpo_steps": 70, "test": 1}
-    plan = replace(PLANS["control"], **sizes, baselines=(PLAIN, FIRST))
-    monkeypatch.setitem(PLANS, "control", plan)
+    monkeypatch.setitem(PLANS, "control", replace(PLANS["control"], baselines=(PLAIN, FIRST)))
     command = ("scaffold", "study", "--task", "control", "--seeds", 1, "--split", "validation", "--out", tmp_path)
     assert "Passed" in cli(*command).stdout
     answers = read_answers(tmp_path / evaluation_stage("validation", f"{FIRST} seed 0"))

@@ -24,13 +24,14 @@ from sotopia_env.inputs.spec import split_spec, with_settings
 from sotopia_env.judges.judge import as_judge
 from sotopia_env.models.blocking import wait
 from sotopia_env.questions.asking import question_request, reply_for
+from sotopia_env.questions.library import ALL
 from sotopia_env.questions.records import read_answers
 from sotopia_env.questions.task import evaluate
 from sotopia_env.questions.types import Questions
 from sotopia_env.runs.episodes import run
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.records import cluster_of
-from sotopia_env.runs.resuming import keep_style, pass_on_prompt
+from sotopia_env.runs.resuming import has_first_defaults, keep_style, pass_on_prompt
 from sotopia_env.runs.turns import played_turns
 from sotopia_env.scaffold.agent import ScaffoldSettings, load_scaffold
 from sotopia_env.scaffold.memory import situation
@@ -216,13 +217,17 @@ class QuestionStudent(Student):
         self._learn(questions=asked, seed=self.config["seed"])
 
     def _attempt(self, stage: str, agent: str, count: int | None, folder: Path) -> Mapping[str, Any]:
-        return evaluate(self._asked(stage, count), agent, folder, seed=self.config["seed"], **self.run_options())
+        # With no split, the stories that the student was trained on would be left out. Version 0.1 stored none.
+        asked, split = self._asked(stage, count), None if has_first_defaults(folder) else ALL
+        return evaluate(asked, agent, folder, split=split, seed=self.config["seed"], **self.run_options())
 
     def _find_successes(self, folder: Path) -> Iterator[Success]:
         for answer in read_answers(folder):
             if answer.right:
                 question, reply = answer.question, reply_for(answer.question, answer.question.answer or "")
-                yield Success(question_request(question), answer.trace or {}, reply, question.cluster)
+                yield Success(
+                    question_request(question), answer.trace or {}, reply, question.cluster, question.story_id
+                )
 
     def _failures(self, folder: Path, plain: bool) -> tuple[int, Dataset, Reward] | None:
         answers = list(read_answers(folder))

@@ -27,6 +27,7 @@ class Success(NamedTuple):
     trace: Mapping[str, Any]
     reply: str
     cluster: str
+    story_id: str = ""
 
 
 def student_set(successes: Sequence[Success], style: Style, think: Think, length: int) -> TrainingSet:
@@ -34,9 +35,9 @@ def student_set(successes: Sequence[Success], style: Style, think: Think, length
     if not successes:
         raise InputError("the scaffold had no success to learn from. Give more cases or tries, or a larger model.")
     rows = []
-    for request, trace, reply, cluster in successes:
+    for request, trace, reply, cluster, story_id in successes:
         text = reply if think == "none" else with_thought(thought(trace, length), reply)
-        rows.append(sft_row(wording(request, think).messages, text, cluster))
+        rows.append(sft_row(wording(request, think).messages, text, cluster, story_id))
     longest = None if think == "none" else length
     return TrainingSet("sft", *split_rows(rows, 0.02), prompt=style, think=think, thought=longest)
 
