@@ -108,10 +108,10 @@ class Answerer:
         return answer
 
 
-def _lead(solver: Solver) -> dict[str, str]:
+def _lead(identity: Mapping[str, Any]) -> dict[str, str]:
     """The words that a local model is made to write after its steps. They change its answers, as a prompt does."""
-    own = solver.identity()
-    return {"lead": LEAD} if own.get("constrain") and own.get("think") == THINKING["steps"].instruction else {}
+    is_led = identity.get("constrain") and identity.get("think") == THINKING["steps"].instruction
+    return {"lead": LEAD} if is_led else {}
 
 
 def _best(scores: Sequence[float], seed: int) -> int:
@@ -141,10 +141,11 @@ def evaluate(questions: QuestionSource, model: AgentLike, out: Folder, **config:
     answerer = Answerer(agent.solver, config["method"], judge)
     _check(answerer, asked)
     votes = isinstance(agent.solver, Speaker) and agent.solver.votes > 1
+    identity = agent.solver.identity()
     settings = {
-        "model": {"label": agent.label, "temperature": VOTING_TEMPERATURE if votes else 0.0, **agent.solver.identity()},
+        "model": {"label": agent.label, "temperature": VOTING_TEMPERATURE if votes else 0.0, **identity},
         "method": config["method"],
-        "prompt": asking.PROMPTS | _lead(agent.solver),
+        "prompt": asking.PROMPTS | _lead(identity),
         "judge": judge and judge.identity() | {"prompt": rating.PROMPT},
         "split": split,
         "language": config["language"],

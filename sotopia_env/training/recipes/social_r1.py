@@ -166,7 +166,9 @@ def _stage(reward: str, seed: int, first_seed: int) -> str:
 
 def _require_one_method(out: Path, stages: Iterable[str], steps: int) -> None:
     """Version 0.1 had other rules for the reward, so no GRPO step may be added to a folder that has one of its."""
-    records = (read_record(out / stage) for stage in stages if has_first_defaults(out / "grpo"))
+    if not has_first_defaults(out / "grpo"):
+        return
+    records = (read_record(out / stage) for stage in stages)
     if not all(each and each["summary"] and each["length"] == {"max_steps": steps} for each in records):
         raise InputError(
             f"{out} began GRPO under version 0.1, whose rules for the reward were different. More training would mix "
