@@ -24,12 +24,15 @@ PARTNER = "scripted:conceder"
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     """A random model with a token for each of a few whole replies."""
+    import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     folder = make_small_model(tmp_path_factory.mktemp("model"), initializer_range=0.02)
     tokenizer, weights = AutoTokenizer.from_pretrained(folder), AutoModelForCausalLM.from_pretrained(folder)
     tokenizer.add_tokens(WORDS)
-    weights.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # The new tokens' weights are drawn here.
+        weights.resize_token_embeddings(len(tokenizer), mean_resizing=False)
     tokenizer.save_pretrained(folder)
     weights.save_pretrained(folder)
     return str(folder)
