@@ -204,16 +204,18 @@ class SocialReward:
         progress = state.global_step / max(1, state.max_steps) if state else 1.0
         scored = [self.total(parts, progress) for parts in self.parts(attempts)]
         for part in (*PARTS, "tau"):
-            if log and (known := [value for _, parts in scored if (value := parts[part]) is not None]):
+            if log and (known := [value for _, parts in scored if (value := parts.get(part)) is not None]):
                 log(f"parts/{part}", fmean(known))
         return [total for total, _ in scored]
 
     def parts(self, attempts: Sequence[Attempt]) -> list[Parts]:
-        """A dropped part is still measured, by rule."""
+        """A dropped part is still measured, by rule. Without ground truth the rules give no `content`, not a 0."""
         structures = (_structure if "structure" in self.drop else self.structure)(attempts)
         contents = (_content_by_rule if "content" in self.drop else self.content)(attempts)
+        needs_truth = "content" in self.drop or self.content is _content
         return [
-            {"format": _formed(each), "outcome": _outcome(each), "structure": structure, "content": content}
+            {"format": _formed(each), "outcome": _outcome(each), "structure": structure}
+            | ({} if needs_truth and not each.truth else {"content": content})
             | {"repetition": rules.repetition(each.parts[0]), "length": _length(each, self.window)}
             for each, structure, content in zip(attempts, structures, contents, strict=True)
         ]

@@ -165,6 +165,17 @@ def test_a_fixed_template_earns_little_content_and_none_without_ground_truth():
         assert max(SocialReward()(replies, **COLUMNS | {"truth": [None] * len(replies)})) == 1.5
 
 
+def test_content_that_cannot_be_graded_is_not_logged_as_zero():
+    def logged(graded):
+        found, truths = {}, [truth if at < graded else None for at, truth in enumerate(COLUMNS["truth"])]
+        with pytest.warns(UserWarning, match="no content"):
+            SocialReward()([*map(true_reply, QUESTIONS)], **COLUMNS | {"truth": truths}, log_metric=found.__setitem__)
+        return found
+
+    assert logged(3)["parts/content"] == 1
+    assert "parts/content" not in logged(0)
+
+
 def test_reasoning_that_is_fitted_to_a_lucky_guess_loses_the_cues():
     assert max(SocialReward()([changed(q, 0, q.story) for q in QUESTIONS], **COLUMNS)) == pytest.approx(2 - 1 / 6)
 

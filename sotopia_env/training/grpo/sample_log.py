@@ -80,8 +80,9 @@ class SampleLog:
         figures |= {"equal_groups": fmean(equal.values())} if equal else {}
         for role, given in grouped(rewarded, lambda entry: entry.get("role")).items():
             figures |= {f"reward/{role}": fmean(entry["reward"] for entry in given)} if role else {}
-        for part in entries[0].get("parts", ()):
-            if known := [value for entry in entries if (value := entry["parts"][part]) is not None]:
+        parts = [entry.get("parts", {}) for entry in entries]
+        for part in dict.fromkeys(name for each in parts for name in each):
+            if known := [value for each in parts if (value := each.get(part)) is not None]:
                 figures[f"parts/{part}"] = fmean(known)
         return figures, {group for group, same in equal.items() if same}
 
