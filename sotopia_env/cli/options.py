@@ -133,6 +133,14 @@ def finish(
         sys.exit(1)
 
 
+def finish_control(summary: Mapping[str, Any], rule: str, as_json: bool) -> None:
+    """Print a positive control's table and verdict, and exit 1 if it failed."""
+    verdict = f"{'Passed' if summary['passed'] else 'Failed'}: {rule}"
+    finish(summary, lambda found: [found["table"], verdict], as_json, retry=False)
+    if not summary["passed"]:
+        sys.exit(1)
+
+
 def _print_document(blocks: Sequence[Block], form: str) -> None:
     """Standard output gets the document alone, in UTF-8. Warnings also go to standard error, where they are seen."""
     from sotopia_env.tables import text

@@ -1,7 +1,6 @@
 """`sotopia-env scaffold`."""
 
 import json
-import sys
 
 import click
 
@@ -31,12 +30,7 @@ def learn(call: Call, runs: tuple[str, ...], pool: str, model: str, as_json: boo
 @options.as_json
 def control(call: Call, as_json: bool) -> None:
     """Check that roles and the pool help a simulated reader that needs them. Exits 1 if they do not."""
-    summary = call()
-    verdict = "Passed" if summary["passed"] else "Failed"
-    rule = f"{verdict}: the roles must beat the direct answer, and the pool the roles."
-    options.finish(summary, lambda found: [found["table"], rule], as_json, retry=False)
-    if not summary["passed"]:
-        sys.exit(1)
+    options.finish_control(call(), "the roles must beat the direct answer, and the pool the roles.", as_json)
 
 
 scaffold.add_command(learn)

@@ -1,7 +1,6 @@
 """`sotopia-env train`: training sets, the trainers and the recipes."""
 
 import functools
-import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
@@ -181,11 +180,11 @@ def study(call: Call, out: str, as_json: bool) -> None:
     With --task control, it exits 1 unless each stage helps.
     """
     summary = call(out)
-    rule = "stage 1 must beat plain SFT, and stage 2 must beat each row that it is compared with."
-    verdict = {True: [f"Passed: {rule}"], False: [f"Failed: {rule}"], None: []}[summary["passed"]]
-    print_summary(summary, as_json, lambda results: [results["table"], *verdict])
-    if summary["passed"] is False:
-        sys.exit(1)
+    if summary["passed"] is None:
+        print_summary(summary, as_json, lambda results: [results["table"]])
+    else:
+        rule = "stage 1 must beat plain SFT, and stage 2 must beat each row that it is compared with."
+        options.finish_control(summary, rule, as_json)
 
 
 sft = _trainer("sft", "train_sft", "Teach a model the replies in runs or a set, or the answers to questions.", "margin")

@@ -31,7 +31,7 @@ def test_a_gain_that_only_one_seed_has_is_not_significant():
         return {(str(item), "q"): item < right for item in range(200)}
 
     def gain(*rights):
-        table = seeds_table("", {"start": [run(100)], "trained": [*map(run, rights)]}, ["start"])
+        table = seeds_table("", {"trained": [*map(run, rights)]}, {"start": [run(100)]})
         return table["rows"]["trained"]["over start"]
 
     steady, lucky = gain(119, 120, 121), gain(100, 100, 160)

@@ -171,14 +171,11 @@ def gain_of_seeds(ones: Sequence[Values], others: Sequence[Values]) -> Estimate:
     return mean_of_seeds([{key: gap(one[key], other[key]) for key in one if key in other} for one, other in pairs])
 
 
-def seeds_table(
-    title: str, results: Mapping[str, Sequence[Values]], others: Sequence[str], **baselines: Values
-) -> Table:
-    """A row for each of `results`, by training seed, with its gain over the rows `others` and over `baselines`."""
-    compared = {name: results[name] for name in others} | {name: [values] for name, values in baselines.items()}
+def seeds_table(title: str, results: Mapping[str, Sequence[Values]], others: Mapping[str, Sequence[Values]]) -> Table:
+    """A row for each of `results`, with its gain over each of `others`. Both have scores for each training seed."""
     gains = {
         other: {name: gain_of_seeds(runs, theirs) for name, runs in results.items() if runs[0] is not theirs[0]}
-        for other, theirs in compared.items()
+        for other, theirs in others.items()
     }
     rows: dict[str, dict[str, Cell]] = {
         name: {"score": mean_of_seeds(runs), **{f"over {other}": gains[other].get(name) for other in gains}}
@@ -193,7 +190,8 @@ def seeds_table(
 
 def paired_table(title: str, results: Mapping[str, EvaluationResult], others: Mapping[str, Values]) -> Table:
     """A row for each of `results`, with its gain over each of `others`, and its cost."""
-    table = seeds_table(title, {name: [each.values] for name, each in results.items()}, (), **others)
+    scores = {name: [each.values] for name, each in results.items()}
+    table = seeds_table(title, scores, {name: [values] for name, values in others.items()})
     rows: dict[str, Row] = {
         name: {**table["rows"][name], **each.more, **cost([each])} for name, each in results.items()
     }

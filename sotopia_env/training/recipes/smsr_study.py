@@ -130,7 +130,7 @@ def study_smsr(out: Folder, **config: Unpack[StudyConfig]) -> StudySummary:
             for name, own in agents.items()
         }
     title = f"Accuracy at {config['task']}, on {getattr(plan, config['split'])} {config['split']} stories"
-    table = seeds_table(title, scores, plan.baselines)
+    table = seeds_table(title, scores, {name: scores[name] for name in plan.baselines})
     # Plain GRPO can do harm, so a stage 2 that did nothing might beat that alone.
     pairs = (FIRST, PLAIN), *((SECOND, other) for other in plan.baselines)
     gains = (gain_of_seeds(scores[stage], scores[other]) for stage, other in pairs)

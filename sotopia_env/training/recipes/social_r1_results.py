@@ -83,10 +83,10 @@ class Comparison:
     def _accuracy(self, results: Mapping[str, Sequence[EvaluationResult]], measured: Measured) -> Table:
         scores = {name: [each["score"] for each in runs] for name, runs in measured.items()}
         is_ablated = bool(scores.keys() - {BY_LIKELIHOOD, BASE, WARM, OUTCOME, FULL})
-        others = [name for name in (WARM, OUTCOME, FULL) if name in scores and (name != FULL or is_ablated)]
-        floors = {"chance": self._set.chances}
-        floors |= {"likelihood": scores[BY_LIKELIHOOD][0]} if BY_LIKELIHOOD in scores else {}
-        table = seeds_table(self._set.title, scores, others, **floors)
+        compared = (WARM, OUTCOME, FULL) if is_ablated else (WARM, OUTCOME)
+        others = {name: scores[name] for name in compared if name in scores} | {"chance": [self._set.chances]}
+        others |= {"likelihood": scores[BY_LIKELIHOOD]} if BY_LIKELIHOOD in scores else {}
+        table = seeds_table(self._set.title, scores, others)
         rows: dict[str, Row] = {name: {**row} for name, row in table["rows"].items()}
         for name, runs in results.items():
             rows[name] |= _means(measured[name], (FAMILY, DISTRACTED))
