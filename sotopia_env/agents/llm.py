@@ -11,7 +11,7 @@ from typing import Any
 from sotopia_env.agents.prompt import PROMPTS, Style
 from sotopia_env.agents.solver import LOCAL_MAX_TOKENS, TEMPERATURE, Decision, DecisionRequest, Solver, take_turn
 from sotopia_env.agents.template import FORMAT_INSTRUCTIONS, is_template, read_agent_template
-from sotopia_env.agents.thinking import LEAD, THINKING, Think, spoken, wording
+from sotopia_env.agents.thinking import THINKING, Think, spoken, wording
 from sotopia_env.agents.types import Agent, Policy
 from sotopia_env.core.errors import InputError, check_format, unknown
 from sotopia_env.core.seeds import draw
@@ -61,7 +61,7 @@ class Speaker:
         messages, pattern, max_tokens = wording(request, self.think, self.thought)
         local = self.model.local
         pattern = pattern if local and self.constrain else None
-        lead = LEAD if pattern and self.think == "steps" else ""
+        lead = request.lead if pattern and self.think == "steps" else ""
 
         async def ask(seed: int, temperature: float) -> Reply:
             reply = await session.ask(

@@ -37,6 +37,8 @@ class DecisionRequest:
     """The longest reply of a local model."""
     people: tuple[str, ...] = ()
     """Who takes part, where that is known. The decider comes first."""
+    lead: str = ""
+    """What a local model is made to write between its `steps` and its reply."""
 
     def chat(self, *notes: str, system: str = "") -> list[Message]:
         """The messages, with `notes` after the last and `system` after the first."""

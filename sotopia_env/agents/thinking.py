@@ -10,8 +10,6 @@ from sotopia_env.models.types import Message
 
 Think = Literal["none", "steps", "strategy", "stages"]
 OPEN, CLOSE = "<thinking>", "</thinking>"
-LEAD = "Answer: "
-"""Stands between a local model's `steps` and its option. Without it, the option often ignores the thought."""
 STAGES = ("Cues", "Interpretation", "Goals", "Response")
 _STAGE = re.compile(rf"{STAGES[0]}:|^\W{{0,9}}(?:\d\W{{1,9}})?(?i:{'|'.join(STAGES[:-1])})[*_]*(?::|$)", re.M)
 
@@ -50,8 +48,8 @@ def wording(request: DecisionRequest, think: Think, length: int | None = None, o
         return Wording(request.chat(request.instruction), request.pattern, request.max_tokens)
     style = THINKING[think]
     length, (before, after) = length or style.length, style.around
-    if think == "steps" and request.pattern and not request.people:
-        before = f"\n\n{LEAD}"
+    if think == "steps" and request.lead:
+        before = f"\n\n{request.lead}"
     pattern = f"{OPEN}{literal(opening)}[^<]{{1,{length}}}{CLOSE}{before}({request.pattern or '[^<]+'}){after}"
     # A token may be as little as one character, and the tags take about ten.
     tokens = request.max_tokens + len(opening) + length + 16 + len(before + after)

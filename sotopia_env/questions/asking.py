@@ -31,6 +31,8 @@ PROMPTS = {
         "open": "请用一句话回答。",
     },
 }
+LEAD = "Answer: "
+"""Without it, a local model's option often ignores its steps."""
 _OPEN_TOKENS = 64
 _LOOK_BACK = 200  # characters, about a sentence
 
@@ -104,6 +106,7 @@ def question_request(question: Question, seed: int = 0, temperature: float = 0.0
         texts["choose" if options else "open"],
         pattern="|".join(map(literal, replies)) if options else None,
         max_tokens=max(len(each.encode(errors="replace")) for each in listed) + 1 if options else _OPEN_TOKENS,
+        lead=LEAD if options else "",
         story=question.story,
     )
 

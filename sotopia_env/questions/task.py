@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Unpack
 from sotopia_env.agents.catalog import AgentLike, load_agent
 from sotopia_env.agents.llm import VOTING_TEMPERATURE, Speaker, trained_on
 from sotopia_env.agents.solver import Solver
-from sotopia_env.agents.thinking import LEAD, THINKING
+from sotopia_env.agents.thinking import THINKING
 from sotopia_env.agents.types import Agent
 from sotopia_env.core.config import Option, configured, part
 from sotopia_env.core.errors import FatalModelError, InputError, JudgeError, ModelError
@@ -111,7 +111,7 @@ class Answerer:
 def _lead(identity: Mapping[str, Any]) -> dict[str, str]:
     """The words that a local model is made to write after its steps. They change its answers, as a prompt does."""
     is_led = identity.get("constrain") and identity.get("think") == THINKING["steps"].instruction
-    return {"lead": LEAD} if is_led else {}
+    return {"lead": asking.LEAD} if is_led else {}
 
 
 def _best(scores: Sequence[float], seed: int) -> int:
@@ -134,7 +134,7 @@ def evaluate(questions: QuestionSource, model: AgentLike, out: Folder, **config:
     agent = load_answering(model)
     assert agent.solver is not None
     asked, split = _load(questions, out, part(QuestionFilter, config))
-    asked = _unseen(asked, split, agent.label, trained_on(agent.solver.model.folder))
+    asked = unseen(asked, split, agent.label, trained_on(agent.solver.model.folder))
     if config["method"] == OPEN:
         asked = replace(asked, items=tuple(map(without_options, asked)))
     judge = load_model(config["judge"]) if config["judge"] else None
@@ -179,7 +179,7 @@ def _load(source: QuestionSource, out: Folder, chosen: QuestionFilter) -> tuple[
     return load_held_out(source, **chosen)
 
 
-def _unseen(questions: Questions, split: str | None, label: str, learned: set[str]) -> Questions:
+def unseen(questions: Questions, split: str | None, label: str, learned: set[str]) -> Questions:
     """Without the clusters of the stories `learned`. A family's name would not tell, since two files may share it."""
     met = {each.cluster for each in questions if each.story_id in learned}
     if not met:

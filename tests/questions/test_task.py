@@ -12,6 +12,7 @@ from sotopia_env.models.model import load_model
 from sotopia_env.models.session import Session
 from sotopia_env.questions import Question, evaluate, load_questions, read_answers
 from sotopia_env.questions.asking import question_request
+from sotopia_env.referential.prompts import listener_request
 from sotopia_env.runs.log import RunLog
 from sotopia_env.runs.task import task_of
 from tests.chat_server import Status
@@ -199,7 +200,7 @@ def test_only_a_question_leads_from_steps_to_its_option():
     request = question_request(plain(1)[0])
     assert re.fullmatch(wording(request, "steps").pattern, "<thinking>So.</thinking>\n\nAnswer: A")
     assert not re.fullmatch(wording(request, "steps").pattern, "<thinking>So.</thinking>A")
-    for other, think in ((request, "strategy"), (dataclasses.replace(request, people=("Ann", "Bo")), "steps")):
+    for other, think in ((request, "strategy"), (listener_request("A cat.", ["data:,"]), "steps")):
         assert re.fullmatch(wording(other, think).pattern, "<thinking>So.</thinking>A")
 
 

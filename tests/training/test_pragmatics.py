@@ -1,13 +1,15 @@
 import json
 import math
 import re
+from dataclasses import replace
 
 import pytest
 
 from sotopia_env import InputError
-from sotopia_env.questions import load_questions
+from sotopia_env.questions import Question, load_questions
 from sotopia_env.questions.code_words import MEANINGS
-from sotopia_env.training import train_pragmatics
+from sotopia_env.training import train_pragmatics, train_sft
+from sotopia_env.training.recipes.ablation import ablate
 
 pytestmark = pytest.mark.slow
 pytest.importorskip("trl")
@@ -91,3 +93,28 @@ def test_a_folder_of_version_0_1_is_refused_before_any_training(tmp_path):
 def test_the_general_set_has_each_answer_in_each_place():
     questions = load_questions("general")
     assert [sum(each.options[place] == each.answer for each in questions) for place in range(3)] == [64] * 3
+
+
+def test_stories_that_the_base_model_learned_are_not_counted_and_choose_no_rate(blank, tmp_path):
+    def cats(numbers, *more):
+        options = ("yes", "no", *more)
+        return [Question(id=str(n), story=f"{n} cats.", question="So?", options=options, answer="no") for n in numbers]
+
+    small = {"max_steps": 1, "precision": "float32", "progress": False}
+    learned, base = cats(range(8), "maybe", "never"), tmp_path / "base"
+    train_sft(load_questions(learned), blank, base, validation=0, **small)
+    exam = [replace(each, tags={"split": "test"}) for each in (*learned[:2], *cats(range(10, 13)))]
+    sets = {"questions": cats(range(20, 24)), "exam_questions": exam}
+    small |= {"general": cats([30]), "sweep": ["0-0"]}
+    tuned = train_pragmatics(base, tmp_path / "tuned", learning_rate=1e-3, **sets, **small)["table"]
+    ablated = ablate(f"hf:{base}", tmp_path / "ablated", student=False, scenario="", conditions="direct", **sets)
+    for table, score in ((tuned, "accuracy"), (ablated["tables"]["questions"], "score")):
+        assert re.fullmatch(r"Accuracy on 3 items of .*; chance is 0\.500", table["title"])
+        assert {row[score]["n"] for row in table["rows"].values()} == {3}
+        assert table["note"].endswith("2 of 5 questions. Those are left out.")
+
+    with pytest.raises(InputError, match="Give --learning-rate"):
+        train_pragmatics(
+            base, tmp_path / "again", **sets | {"questions": learned, "exam_questions": cats([9])}, **small
+        )
+    assert not (tmp_path / "again").exists()

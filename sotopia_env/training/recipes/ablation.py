@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from sotopia_env.agents.catalog import load_agent
-from sotopia_env.agents.llm import VOTING_TEMPERATURE
+from sotopia_env.agents.llm import VOTING_TEMPERATURE, trained_on
 from sotopia_env.agents.scripted import EXPERTS
 from sotopia_env.core.config import changed, configured, options_of, part
 from sotopia_env.core.errors import InputError, refuse_unused
@@ -58,7 +58,7 @@ def ablate(model: Folder, out: Folder, **config: Unpack[AblationConfig]) -> Abla
     """
     folder = Path(out).expanduser().resolve()
     spec, caps = local_model(model) if config["student"] else _written_out(model), SharedCaps(folder, config)
-    exams, wanted = _exams(folder, config, caps), _wanted(spec, config)
+    exams, wanted = _exams(spec, folder, config, caps), _wanted(spec, config)
     students = {task: _student(spec, exam, caps) for task, exam in exams.items() if config["student"]}
     results = AblationSummary(tables={}, training={})
     for task, exam in exams.items():
@@ -80,7 +80,7 @@ def _written_out(model: Folder) -> str:
     return with_settings(name, **settings | {"label": None})
 
 
-def _exams(folder: Path, config: AblationConfig, caps: SharedCaps) -> dict[str, Exam]:
+def _exams(spec: str, folder: Path, config: AblationConfig, caps: SharedCaps) -> dict[str, Exam]:
     if not (config["questions"] or config["scenario"]):
         raise InputError("there is nothing to evaluate on. Give questions, a scenario or both.")
     if split_name(config["split"]) == "train":
@@ -90,7 +90,8 @@ def _exams(folder: Path, config: AblationConfig, caps: SharedCaps) -> dict[str, 
         refuse_unused("no student", game_steps=config["game_steps"], **dict.fromkeys(sorted(unused), True))
     exams: dict[str, Exam] = {}
     if questions := config["questions"]:
-        exams["questions"] = QuestionExam(folder / "questions", config, caps, questions)
+        learned = trained_on(load_scaffold(f"social:{spec}", {}).model.folder)
+        exams["questions"] = QuestionExam(folder / "questions", config, caps, questions, learned)
     if scenario := config["scenario"]:
         exams["game"] = GameExam(folder / "game", config, caps, scenario)
     return exams
@@ -161,5 +162,6 @@ def _table(exam: Exam, scores: dict[str, EvaluationResult]) -> Table:
     compared = {"likelihood": WEIGHED} | {name: name for name in (DIRECT, VOTES, ROLES, PLAIN)}
     others |= {title: scores[name].values for title, name in compared.items() if name in scores}
     table = paired_table(exam.title, scores, others)
+    table["note"] += exam.note
     # The scripted players are compared with nothing: their wider intervals would hide the power that the rest have.
     return table | {"rows": {name: {"score": each.score} for name, each in marks.items()} | dict(table["rows"])}

@@ -63,6 +63,7 @@ class Exam(ABC):
     """Making one checks its data, and writes nothing."""
 
     title: str
+    note = ""
 
     def __init__(self, out: Path, config: AblationConfig, caps: SharedCaps) -> None:
         self.stages, self.config, self._caps = Stages(out, config["progress"]), config, caps
@@ -85,7 +86,9 @@ class Exam(ABC):
 
 
 class QuestionExam(Exam):
-    def __init__(self, out: Path, config: AblationConfig, caps: SharedCaps, learned: QuestionSource) -> None:
+    def __init__(
+        self, out: Path, config: AblationConfig, caps: SharedCaps, learned: QuestionSource, trained_on: set[str]
+    ) -> None:
         super().__init__(out, config, caps)
         language, asked = config["language"], config["exam_questions"] or learned
         self._source = asked if is_generated(asked) else with_splits(load_questions(asked, language=language))
@@ -94,7 +97,8 @@ class QuestionExam(Exam):
         held_out.require_unseen(self._lessons)
         for each in (learned, asked) if config["student"] else ():  # stage 2 trains on the failures
             held_out.require_unseen(load_trainable(each, language=language))
-        self.title, self.chances = held_out.title, held_out.chances
+        held_out.leave_out(trained_on)
+        self.title, self.note, self.chances = held_out.title, held_out.note, held_out.chances
 
     def teach_pool(self, model: str) -> None:
         self.stages.claim("pool.json", {"lessons": self.config["lessons"], "from": digest(*self._lessons)})

@@ -18,7 +18,7 @@ from sotopia_env.questions.library import (
     load_questions,
 )
 from sotopia_env.questions.records import Answer, read_answers
-from sotopia_env.questions.task import GENERATION, evaluate
+from sotopia_env.questions.task import GENERATION, evaluate, unseen
 from sotopia_env.questions.types import Question
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.resuming import has_first_defaults
@@ -111,7 +111,12 @@ class EvaluationSet:
         for each in self.questions:
             if not each.options or each.answer is None:
                 raise InputError(f"question {each.id!r} lacks options or a gold answer to score by. Leave it out.")
-        self.chances: Values = {(each.cluster, each.id): chance(each) for each in self.questions}
+        self.note = ""
+        """For the end of a table's note."""
+
+    @property
+    def chances(self) -> Values:
+        return {(each.cluster, each.id): chance(each) for each in self.questions}
 
     @property
     def title(self) -> str:
@@ -126,6 +131,12 @@ class EvaluationSet:
                 f"training uses {len(met)} evaluation questions or their stories, such as {met[0]!r}. "
                 "Hold out whole stories, as ?holdout=0.2 after a file's path does."
             )
+
+    def leave_out(self, learned: set[str]) -> None:
+        """Count only what `evaluate` will ask of a base model that has `learned` these stories, and of its students."""
+        kept = unseen(self.questions, self._whole.get("split", self._split), "The base model", learned)
+        self.note += "".join(f" {each}" for each in kept.limits[len(self.questions.limits) :])
+        self.questions = kept
 
     def run(self, name: str, agent: str, method: str = GENERATION) -> EvaluationResult:
         stage = evaluation_stage(self._split, name)

@@ -101,8 +101,16 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
     general_set = EvaluationSet(_within(stages, "general"), config["general"], None, None, **running)
     for each in (social_set, general_set):
         each.require_unseen(asked)
+        each.leave_out(base.trained_on)
     learned, held = _hold_out(asked)
     validation_set = EvaluationSet(_within(stages, "validation"), held, None, None, **running)
+    if not training["learning_rate"]:
+        try:
+            validation_set.leave_out(base.trained_on)
+        except InputError:
+            raise InputError(
+                f"{model} was trained on the stories that would choose a learning rate. Give --learning-rate."
+            ) from None
     checked = judge and _check_judge(stages, load_questions(held, items=config["rated"]), judge, running)
     sets = _training_sets(learned, config["seed"])
 
@@ -150,7 +158,7 @@ def train_pragmatics(model: Folder, out: Folder, **config: Unpack[PragmaticsConf
         note += " LNRS is not measured: the judge failed its check." if checked else " LNRS needs a --judge."
     columns = dict.fromkeys(("accuracy", "general"), FINE_SCORE) | {"words": Column(digits=1, brief=True)}
     columns |= dict.fromkeys((*_GAINS, "its change"), DIFFERENCE)
-    tables["table"] = Table(title=social_set.title, note=note, rows=rows, columns=columns)
+    tables["table"] = Table(title=social_set.title, note=note + social_set.note, rows=rows, columns=columns)
     summary = cast(PragmaticsSummary, {"model": f"hf:{stages.out / folder_name(trained[DPO].folder)}", **tables})
     stages.save(RESULTS, {**summary, "training": {name: each.summary for name, each in trained.items()}})
     return summary
@@ -205,7 +213,7 @@ def _tune(train: Callable[..., _Trained], rate: float, validation: EvaluationSet
             rows[trained.folder] = {"accuracy": score, **_losses(trained)}
             tried.append((score["mean"] or 0.0, -each, trained))
         best[name] = max(tried)[-1]
-    note = f"Chosen: {best[SFT].folder}; {best[DPO].folder}. The sweep of layers takes DPO's rate."
+    note = f"Chosen: {best[SFT].folder}; {best[DPO].folder}. The sweep of layers takes DPO's rate.{validation.note}"
     return best, Table(title=f"Validation. {validation.title}", note=note, rows=rows, columns={"accuracy": FINE_SCORE})
 
 

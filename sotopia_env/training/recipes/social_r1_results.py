@@ -1,6 +1,7 @@
 """Social-R1's models on held-out questions: accuracy and the paper's diagnostics, over training seeds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,8 @@ class Comparison:
         if is_tiny:
             self._settings |= {"constrain": "false", "max_tokens": config["max_tokens"]}
         self._met = met_in_training(self._set, list(learned), base.trained_on)
+        asked = self._set.questions
+        self._set.questions = replace(asked, items=tuple(each for each in asked if each.cluster not in self._met))
 
     def tables(self, warm: Pretrained | None, trained: Mapping[str, Sequence[Path]]) -> tuple[Table, dict[str, Table]]:
         """The accuracy and the diagnostics. `trained` has each reward's folders, one for each seed."""
