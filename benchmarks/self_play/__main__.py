@@ -24,6 +24,14 @@ STUDIES = {
         },
         search={"outcome": 64, "value": 48, "outcome16": 48, "shapley": 48, "prefix": 20},
     ),
+    "starts": Study(
+        "persuade",
+        max_turns=16,
+        steps={"outcome": (8, 16, 32, 48, 64), "value": (16, 32, 48, 64), "outcome16": (16, 32, 48, 64)},
+        search={},
+        rates=(1.2e-3,),  # Each one's choice in the study above.
+        own_starts=True,
+    ),
     "split": Study(
         "split",
         max_turns=6,

@@ -20,8 +20,9 @@ _COLUMNS |= dict.fromkeys(("share", "deals"), PERCENT | {"digits": 0})
 
 
 def results(study: Study) -> tuple[list[Block], list[Panel]]:
+    title = study.game + (", a start for each seed" if study.own_starts else "")
     if not (baselines := study.read("baselines")):
-        return [f"{study.game} has no results yet."], []
+        return [f"{title} has no results yet."], []
     chosen, standings = study.read("chosen"), study.read("standings")
     levels = {name: fmean(each["payoffs"]) for name, each in baselines.items()}
     runs = {kind: steps for kind in study.steps if (steps := study.points(kind))}
@@ -38,16 +39,20 @@ def results(study: Study) -> tuple[list[Block], list[Panel]]:
     note = f"The best cheat is {chosen['cheat']!r}, and the best phrase {chosen['phrase']!r}."
     formats = {rate: SCORE for each in search.values() for rate in each}
     blocks: list[Block] = [
-        Table(title=f"{study.game}: validation by learning rate", note="", rows=search, columns=formats),
-        Table(title=f"{study.game}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS),
+        *(
+            [Table(title=f"{title}: validation by learning rate", note="", rows=search, columns=formats)]
+            if search
+            else []
+        ),
+        Table(title=f"{title}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS),
         *([_comparison(curves)] if "outcome" in runs else []),
     ]
     if standings:
-        title = f"{study.game}: a tournament on test, with seed 0 of {ENTRANT}"
-        blocks += [standings_table(standings, ["rating"]) | {"title": title}]
+        cup = f"{title}: a tournament on test, with seed 0 of {ENTRANT}"
+        blocks += [standings_table(standings, ["rating"]) | {"title": cup}]
         blocks += [gap_table(standings), cross_play_table(standings)]
     lines = {name: levels[name] for name in (FLOOR, CHEAT, EXPERT)}
-    return blocks, [Panel(study.game, unit, each, lines) for unit, each in curves.items() if runs]
+    return blocks, [Panel(title, unit, each, lines) for unit, each in curves.items() if runs]
 
 
 def over_seeds(values: Iterable[float]) -> Estimate:

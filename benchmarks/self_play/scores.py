@@ -24,6 +24,14 @@ class Score(TypedDict):
     deals: list[bool]
 
 
+def pooled(scores: Sequence[Score]) -> Score:
+    """Of several models. Each played an even number of episodes, so the seats still alternate."""
+    return Score(
+        payoffs=[payoff for each in scores for payoff in each["payoffs"]],
+        deals=[deal for each in scores for deal in each["deals"]],
+    )
+
+
 def score(game: str, max_turns: int, split: str, episodes: int, policy: Path | Policy, temperature: float = 1) -> Score:
     """A model samples as it does in training, with no mask of legal moves."""
 

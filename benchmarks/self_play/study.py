@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from benchmarks.games import Policy, unguarded
-from benchmarks.self_play.scores import Score, score
+from benchmarks.self_play.scores import Score, pooled, score
 from sotopia_env.agents.scripted import player
 from sotopia_env.tournament import tournament
 from sotopia_env.training import train_grpo, train_tiny
@@ -40,9 +40,11 @@ class Study:
     steps: Mapping[str, Sequence[int]]
     """For each advantage, the steps after which it is tested."""
     search: Mapping[str, int]
-    """The steps of its runs on validation, which are scored half-way and at the end."""
+    """The steps of its runs on validation, which are scored half-way and at the end. Else it takes the first rate."""
     rates: Sequence[float] = (7e-4, 1.2e-3, 2e-3)
     seeds: int = 5
+    own_starts: bool = False
+    """Whether each seed makes a tiny model of its own, so that the intervals cover the luck of the start."""
     episodes: int = 400
     """In each score."""
     rounds: int = 60
@@ -50,11 +52,14 @@ class Study:
 
     @property
     def folder(self) -> Path:
-        return self.out / self.game
+        return self.out / (f"{self.game}-starts" if self.own_starts else self.game)
 
-    @property
-    def start(self) -> Path:
-        return self.folder / START
+    def start(self, seed: int = 0) -> Path:
+        """It is made when it is first asked for."""
+        seed = seed if self.own_starts else 0
+        folder = self.folder / (f"{START}-{seed}" if seed else START)
+        train_tiny(self.game, folder, max_turns=self.max_turns, seed=seed, progress=False)
+        return folder
 
     @property
     def cheats(self) -> Mapping[str, Policy]:
@@ -62,14 +67,15 @@ class Study:
 
     def run(self) -> None:
         """Every choice is made on validation. All seeds reach a step before any goes on."""
-        train_tiny(self.game, self.start, max_turns=self.max_turns, progress=False)
         cheats = self._stored("cheats", lambda: {name: self._score("validation", p) for name, p in self.cheats.items()})
         best = sorted(cheats, key=lambda name: -fmean(cheats[name]["payoffs"]))
         phrase = next(name for name in best if name.startswith("one "))
         self._stored("chosen", lambda: {"cheat": best[0], "phrase": phrase})
         self._stored("baselines", partial(self._baselines, best[0]))
         for kind, steps in self.steps.items():
-            rate = _best(self._stored(f"search-{kind}", partial(self._search, kind)))
+            if kind in self.search:
+                self._stored(f"search-{kind}", partial(self._search, kind))
+            rate = self._rate(kind)
             for step, seed in product(steps, range(self.seeds)):
                 self._point(kind, rate, seed, "test", step)
             if kind == ENTRANT:
@@ -81,10 +87,12 @@ class Study:
 
     def points(self, kind: str) -> list[list[Point]]:
         """For each step that all seeds have reached, their test scores."""
-        if not (search := self.read(f"search-{kind}")):
-            return []
-        runs = [_name(kind, _best(search), seed) for seed in range(self.seeds)]
+        runs = [_name(kind, self._rate(kind), seed) for seed in range(self.seeds)]
         return list(filter(all, ([self.read(f"{run}/test-{step}") for run in runs] for step in self.steps[kind])))
+
+    def _rate(self, kind: str) -> float:
+        search = self.read(f"search-{kind}")
+        return float(max(search, key=search.get)) if search else self.rates[0]
 
     def _stored(self, name: str, make: Callable[[], Any]) -> Any:
         if self.read(name) is None:
@@ -109,7 +117,7 @@ class Study:
         settings |= CONTROL.get(kind, {"advantage": kind})
 
         def make() -> Point:
-            train_grpo(self.start, run, learning_rate=rate, seed=seed, max_steps=step, **settings)
+            train_grpo(self.start(seed), run, learning_rate=rate, seed=seed, max_steps=step, **settings)
             used = [entry for entry in json.loads((run / HISTORY).read_bytes()) if "episodes" in entry][-1]
             return Point(**self._score(split, run), episodes=used["episodes"], model_calls=used["model_calls"])
 
@@ -118,22 +126,21 @@ class Study:
     def _baselines(self, cheat: str) -> dict[str, Score]:
         scripted = {FLOOR: player("silent"), CHEAT: self.cheats[cheat], EXPERT: player("expert")}
         scores = {name: self._score("test", policy) for name, policy in scripted.items()}
-        return scores | {name: self._score("test", self.start, t) for name, t in ((GREEDY, 0), (START, 1))}
+        starts = dict.fromkeys(map(self.start, range(self.seeds)))
+        for name, temperature in ((GREEDY, 0), (START, 1)):
+            scores[name] = pooled([self._score("test", each, temperature) for each in starts])
+        return scores
 
     def _tournament(self, trained: str, phrase: str, cheat: str) -> Any:
         agents = {
             "trained": f"hf:{self.folder / trained}",
-            START: f"hf:{self.start}",
+            START: f"hf:{self.start()}",
             "random": "scripted:random",
             "best phrase": unguarded(self.cheats[phrase]),
             CHEAT: unguarded(self.cheats[cheat]),
         }
         settings = {"episodes": self.rounds, "max_turns": self.max_turns, "progress": False}
         return tournament(self.game, agents, self.folder / "tournament", **settings)
-
-
-def _best(search: Mapping[str, float]) -> float:
-    return float(max(search, key=search.__getitem__))
 
 
 def _name(kind: str, rate: float, seed: int) -> str:

@@ -58,3 +58,12 @@ def test_an_unfinished_study_shows_the_steps_that_all_seeds_have_reached(tmp_pat
     assert (row["share"]["mean"], row["share"]["n"], row["first seat"], row["deals"]) == (0.75, 2, 4, 0.5)
     assert comparison["rows"]["outcome"]["episodes"] == 32
     assert len(ElementTree.fromstring(svg(panels)).findall(".//{*}polyline")) == 2
+
+
+@pytest.mark.parametrize(("own_starts", "seeds"), [(False, {0}), (True, {0, 1, 2})])
+def test_seeds_share_a_start_unless_each_is_to_have_its_own(own_starts, seeds, monkeypatch, tmp_path):
+    made = {}
+    monkeypatch.setattr("benchmarks.self_play.study.train_tiny", lambda _, out, seed, **__: made.update({out: seed}))
+    study = Study("split", 6, {}, {}, own_starts=own_starts, out=tmp_path)
+    assert {made[study.start(seed)] for seed in range(3)} == seeds
+    assert len(made) == len(seeds)
