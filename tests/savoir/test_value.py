@@ -260,3 +260,12 @@ def test_a_run_is_credited_measured_and_saved_from_the_command_line(tmp_path, cl
     assert "learned value" in cli("value", folder).output
     assert json.loads(cli("value", folder, "--value", file, "--json").stdout)["seen"] == 2
     cli("credit", folder, "--method", "value", "--agent", PLAYER, exits=2)
+
+
+def test_a_fit_keeps_its_identity_where_another_processor_rounds_it_differently():
+    value = ValueFunction("goal=2").update(chatter(12))
+    before, fit = value.identity(), next(iter(value._fits.values()))
+    fit.left = np.nextafter(fit.left, np.inf)
+    assert value.identity() == before
+    fit.right = fit.right + 0.001
+    assert value.identity() != before

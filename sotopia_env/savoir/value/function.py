@@ -21,6 +21,8 @@ from sotopia_env.savoir.value.positions import Positions, Rows, role_of
 
 FORMAT = 1
 RIDGE, TRACE_DECAY = 15.0, 0.7
+_GRAIN = np.pi / 10_000
+"""Fits are told apart to this precision. It is irrational, so that no sum of decimals lies on a tie."""
 
 
 class Unfitted(InputError):
@@ -51,6 +53,10 @@ class _Fit:
 
     def fade(self, factor: float) -> None:
         self.left, self.right, self._weights = self.left * factor, self.right * factor, None
+
+    def rounded(self) -> bytes:
+        """Without the last bits, which differ with the processor and its number of threads."""
+        return np.rint(np.column_stack([self.left, self.right]) / _GRAIN).astype(np.int64).tobytes()
 
     def predict(self, rows: Rows) -> Floats:
         if self._weights is None:  # the last is for features that were never seen
@@ -120,7 +126,7 @@ class ValueFunction:
 
     def identity(self) -> dict[str, object]:
         """Equal for equal fits."""
-        fits = [(role, [*fit.columns], fit.left.tobytes(), fit.right.tobytes()) for role, fit in self._fits.items()]
+        fits = [(role, [*fit.columns], fit.rounded()) for role, fit in self._fits.items()]
         return {"episodes": self.episodes, "fit": digest(self.weights, fits)}
 
     def save(self, file: Folder) -> None:
