@@ -38,15 +38,12 @@ def results(study: Study) -> tuple[list[Block], list[Panel]]:
     }
     note = f"The best cheat is {chosen['cheat']!r}, and the best phrase {chosen['phrase']!r}."
     formats = {rate: SCORE for each in search.values() for rate in each}
-    blocks: list[Block] = [
-        *(
-            [Table(title=f"{title}: validation by learning rate", note="", rows=search, columns=formats)]
-            if search
-            else []
-        ),
-        Table(title=f"{title}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS),
-        *([_comparison(curves)] if "outcome" in runs else []),
-    ]
+    blocks: list[Block] = []
+    if search:
+        blocks += [Table(title=f"{title}: validation by learning rate", note="", rows=search, columns=formats)]
+    blocks += [Table(title=f"{title}: test", note=note, heading="policy, episodes", rows=rows, columns=_COLUMNS)]
+    if "outcome" in runs:
+        blocks += [_comparison(curves)]
     if standings:
         cup = f"{title}: a tournament on test, with seed 0 of {ENTRANT}"
         blocks += [standings_table(standings, ["rating"]) | {"title": cup}]

@@ -40,7 +40,7 @@ from sotopia_env.questions.records import (
     count_answers,
     stored_answers,
 )
-from sotopia_env.questions.types import Question, Questions
+from sotopia_env.questions.types import Question, Questions, without_clusters
 from sotopia_env.runs.log import SETTINGS, RunLog, Summary
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.runs.resuming import earlier_note, has_first_defaults
@@ -184,13 +184,13 @@ def unseen(questions: Questions, split: str | None, label: str, learned: set[str
     met = {each.cluster for each in questions if each.story_id in learned}
     if not met:
         return questions
-    kept = tuple(each for each in questions if each.cluster not in met)
+    kept = without_clusters(questions, met)
     fact = f"{label} was trained on the stories of {len(questions) - len(kept):,} of {len(questions):,} questions"
     if split in (ALL, "train"):
         return replace(questions, limits=(*questions.limits, f"{fact}. They are in every figure."))
     if not kept:
         raise InputError(f"{fact}. Give held-out ones. To ask these all the same, add --split all or train.")
-    return replace(questions, items=kept, limits=(*questions.limits, f"{fact}. Those are left out."))
+    return replace(kept, limits=(*questions.limits, f"{fact}. Those are left out."))
 
 
 def without_options(question: Question) -> Question:

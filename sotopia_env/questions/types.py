@@ -1,7 +1,7 @@
 """The one question type, which every reader and generator makes and every scorer and trainer takes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import overload
 
 from sotopia_env.core.errors import InputError
@@ -121,3 +121,7 @@ def require_trainable(questions: Sequence[Question]) -> None:
             f"{len(held)} of the questions, such as {held[0]!r}, are for evaluation only, and nothing may learn from "
             "them. Use a train split, or another set."
         )
+
+
+def without_clusters(questions: Questions, clusters: set[str]) -> Questions:
+    return replace(questions, items=tuple(each for each in questions if each.cluster not in clusters))

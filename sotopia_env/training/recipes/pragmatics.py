@@ -4,7 +4,6 @@ Models are trained on the chat that they are scored on. It hides the options, wh
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +18,7 @@ from sotopia_env.questions.asking import cloze_chat
 from sotopia_env.questions.judge_check import Verdict, rate_wrong_answers, verdict
 from sotopia_env.questions.library import QuestionSource, load_questions, load_trainable
 from sotopia_env.questions.task import CLOZE, evaluate
-from sotopia_env.questions.types import Questions
+from sotopia_env.questions.types import Questions, without_clusters
 from sotopia_env.runs.options import RunOptions
 from sotopia_env.tables.types import DIFFERENCE, Cell, Column, Table
 from sotopia_env.training.backend import require_training
@@ -173,10 +172,7 @@ def _hold_out(asked: Questions) -> tuple[Questions, Questions]:
     held = held_out([each.cluster for each in asked], VALIDATION)
     if not held:
         raise InputError("these questions are all of one story, so none is left for validation. Give more.")
-    return (
-        replace(asked, items=tuple(each for each in asked if each.cluster not in held)),
-        replace(asked, items=tuple(each for each in asked if each.cluster in held)),
-    )
+    return without_clusters(asked, held), without_clusters(asked, {each.cluster for each in asked} - held)
 
 
 def _training_sets(questions: Questions, seed: int) -> dict[str, TrainingSet]:

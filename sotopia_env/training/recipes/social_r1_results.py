@@ -1,7 +1,6 @@
 """Social-R1's models on held-out questions: accuracy and the paper's diagnostics, over training seeds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from sotopia_env.questions.records import UNPARSED, Answer
 from sotopia_env.questions.task import LIKELIHOOD
 from sotopia_env.questions.thoughts import words
 from sotopia_env.questions.tom_hard.sets import NAME as TOM_HARD
-from sotopia_env.questions.types import ORIGINAL, Question
+from sotopia_env.questions.types import ORIGINAL, Question, without_clusters
 from sotopia_env.stats.means import grouped
 from sotopia_env.tables.types import Row, Table
 from sotopia_env.training.pretrained import Pretrained
@@ -54,8 +53,7 @@ class Comparison:
         if is_tiny:
             self._settings |= {"constrain": "false", "max_tokens": config["max_tokens"]}
         self._met = met_in_training(self._set, list(learned), base.trained_on)
-        asked = self._set.questions
-        self._set.questions = replace(asked, items=tuple(each for each in asked if each.cluster not in self._met))
+        self._set.questions = without_clusters(self._set.questions, self._met)
 
     def tables(self, warm: Pretrained | None, trained: Mapping[str, Sequence[Path]]) -> tuple[Table, dict[str, Table]]:
         """The accuracy and the diagnostics. `trained` has each reward's folders, one for each seed."""
